@@ -1,0 +1,1 @@
+//! Moltbot's agent loop, workspace and tools.

@@ -1,0 +1,1 @@
+//! Performs Moltbot's checked effects.

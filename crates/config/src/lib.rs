@@ -1,0 +1,1 @@
+//! Moltbot's configuration, paths and profiles.

@@ -1,0 +1,1 @@
+//! Jails a native process for Moltbot.

@@ -1,0 +1,1 @@
+//! Pure access decisions for Moltbot.

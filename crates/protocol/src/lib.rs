@@ -1,0 +1,1 @@
+//! The Moltbot gateway protocol: frames, schema and a client.

@@ -1,0 +1,103 @@
+//! The table of host calls: everything a program can ask of the world outside its worker.
+//!
+//! A call is a JSON object plus a body of raw bytes, and so is its answer. Paths are absolute or start at
+//! the workspace, and reach the host as written: only the host can tell what `..` means after a link.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "call", rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum Call {
+    /// Answers with the file's bytes as the body, or with at most `length` of them from `offset`.
+    ReadFile { path: String, offset: Option<u64>, length: Option<u64> },
+    /// Writes the body, creating the file with `mode` if it is absent.
+    WriteFile { path: String, position: Position, mode: Option<u32> },
+    /// Cuts the file, or pads it with zeros, to `length` bytes.
+    Truncate { path: String, length: u64 },
+    /// Answers with a [`Stat`]: of a link's target if `follow` is set, else of the link.
+    Stat { path: String, follow: bool },
+    /// Answers with a list of [`DirEntry`], sorted by name.
+    ReadDir { path: String },
+    /// Answers with the first folder that it had to create, or null.
+    MakeDir { path: String, recursive: bool, mode: Option<u32> },
+    /// Removes a file, a link or a folder.
+    Remove { path: String, what: Removal },
+    /// Moves a file, link or folder, replacing a file or an empty folder at `to`.
+    Rename { from: String, to: String },
+    /// Copies a file's content and mode. With `exclusive`, fails if `to` exists.
+    CopyFile { from: String, to: String, exclusive: bool },
+    /// Creates a symbolic link at `path`.
+    Symlink { target: String, path: String },
+    /// Answers with a link's target.
+    ReadLink { path: String },
+    /// Answers with the absolute path, every link resolved.
+    RealPath { path: String },
+    /// Sets the permission bits.
+    Chmod { path: String, mode: u32 },
+    /// Sets the modification time, in Unix milliseconds.
+    SetModified { path: String, modified_ms: f64 },
+    /// Calls one of the agent's tools and answers with its result.
+    Tool { name: String, args: serde_json::Value },
+}
+
+/// Where [`Call::WriteFile`] puts its body.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Position {
+    /// In place of the whole content.
+    Replace,
+    /// In a file that must not exist yet.
+    CreateNew,
+    /// After the content.
+    Append,
+    /// Over the content from this byte on.
+    At(u64),
+}
+
+/// What [`Call::Remove`] may remove.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Removal {
+    /// Anything but a folder.
+    File,
+    /// A folder with nothing in it.
+    EmptyDir,
+    /// Anything, with all that is below it.
+    Tree,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum FileKind {
+    File,
+    Dir,
+    Link,
+    /// A device, socket or pipe, which cannot be opened.
+    Other,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Stat {
+    pub kind: FileKind,
+    pub size: u64,
+    /// The permission bits, without the file type.
+    pub mode: u32,
+    pub modified_ms: f64,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct DirEntry {
+    pub name: String,
+    pub kind: FileKind,
+}
+
+/// A failed call, which the program can catch.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[error("{code}: {message}")]
+pub struct Fault {
+    /// A POSIX error name such as `ENOENT`. A refusal by the policy is `EACCES`.
+    pub code: String,
+    /// Node's words for a plain system error ("no such file or directory"), or a whole explanation.
+    pub message: String,
+}

@@ -1,0 +1,3 @@
+//! Moltbot's WebAssembly worker and guest library.
+
+pub mod calls;

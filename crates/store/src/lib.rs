@@ -1,0 +1,1 @@
+//! Moltbot's transcripts, session index and database.

@@ -1,0 +1,1 @@
+//! A scripted model and scratch homes for Moltbot's tests.
