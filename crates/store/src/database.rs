@@ -1,0 +1,178 @@
+//! `moltbot.db`, shared by every task of this process and by other Moltbot processes.
+//!
+//! A sync costs far more than a statement, so one thread makes all the writes: those that arrive while it
+//! waits for the disk share the next transaction. Reads have a connection and a thread of their own, and
+//! never wait for a sync.
+
+use std::io::ErrorKind;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
+use std::pin::Pin;
+use std::sync::{Arc, mpsc};
+use std::task::{Context, Poll};
+use std::time::Duration;
+use std::{iter, thread};
+
+use rusqlite::{Connection, TransactionBehavior};
+use tokio::sync::oneshot;
+
+use crate::{Error, Result, disk, migrations};
+
+/// How long to wait for another process's transaction.
+const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
+/// The most writes in one transaction, so that a flood cannot keep the first from its answer.
+const MAX_GROUP: usize = 256;
+
+/// A cheaply cloned handle on the database.
+#[derive(Debug, Clone)]
+pub struct Database {
+    reads: mpsc::Sender<Read>,
+    writes: mpsc::Sender<Box<dyn Write>>,
+}
+
+impl Database {
+    /// Opens the database, creating it and its folder or migrating it as needed.
+    pub fn open(path: &Path) -> Result<Self> {
+        let (reader, writer) = connect(path).map_err(|error| match error {
+            Error::Database(cause) => Error::Open { path: path.to_owned(), cause },
+            other => other,
+        })?;
+        let (reads, read_queue) = mpsc::channel();
+        let (writes, write_queue) = mpsc::channel();
+        let named = |name: &str| thread::Builder::new().name(name.to_owned());
+        named("db-read").spawn(move || serve_reads(&reader, read_queue)).map_err(Error::file(path))?;
+        named("db-write").spawn(move || serve_writes(writer, &write_queue)).map_err(Error::file(path))?;
+        Ok(Self { reads, writes })
+    }
+
+    /// Runs queries that see every write which has been answered.
+    pub fn read<T: Send + 'static>(
+        &self,
+        query: impl FnOnce(&Connection) -> Result<T> + Send + 'static,
+    ) -> Pending<T> {
+        let (answer, pending) = oneshot::channel();
+        // A job that cannot be sent is dropped with its sender, which `Pending` reports.
+        let _ = self.reads.send(Box::new(move |connection| drop(answer.send(query(connection)))));
+        Pending(pending)
+    }
+
+    /// Makes a change, all of it or on an error none, and answers once it is on the disk.
+    ///
+    /// Writes are made in the order of the calls, whether or not anyone waits for the answer.
+    pub fn write<T: Send + 'static>(
+        &self,
+        change: impl FnOnce(&Connection) -> Result<T> + Send + 'static,
+    ) -> Pending<T> {
+        let (answer, pending) = oneshot::channel();
+        let job = Change { change: Some(change), outcome: Err(Error::Interrupted), answer };
+        let _ = self.writes.send(Box::new(job));
+        Pending(pending)
+    }
+}
+
+/// The answer to a read or a write that is under way. Await it, or [`wait`](Self::wait) on a plain thread.
+#[derive(Debug)]
+#[must_use = "only the answer says whether it worked"]
+pub struct Pending<T>(oneshot::Receiver<Result<T>>);
+
+impl<T> Pending<T> {
+    /// Blocks until the answer comes. Panics in async code; `spawn_blocking` is fine.
+    pub fn wait(self) -> Result<T> {
+        self.0.blocking_recv().unwrap_or(Err(Error::Interrupted))
+    }
+}
+
+impl<T> Future for Pending<T> {
+    type Output = Result<T>;
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<T>> {
+        Pin::new(&mut self.0).poll(context).map(|answer| answer.unwrap_or(Err(Error::Interrupted)))
+    }
+}
+
+fn connect(path: &Path) -> Result<(Connection, Connection)> {
+    if let Some(folder) = path.parent() {
+        disk::create_folder(folder)?;
+    }
+    // SQLite does not wait its turn to switch a new file to WAL, so processes set up one at a time.
+    let lock_path = path.with_added_extension("lock");
+    let lock = disk::lock_file(&lock_path)?;
+    lock.lock().map_err(Error::file(&lock_path))?;
+
+    // SQLite gives its side files the mode of this one.
+    match disk::private().create_new(true).open(path) {
+        Err(cause) if cause.kind() != ErrorKind::AlreadyExists => return Err(Error::file(path)(cause)),
+        _ => {}
+    }
+    let open = |pragmas| -> Result<Connection> {
+        let connection = Connection::open(path)?;
+        connection.busy_timeout(BUSY_TIMEOUT)?;
+        connection.execute_batch(pragmas)?;
+        Ok(connection)
+    };
+    let mut writer = open(
+        "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON",
+    )?;
+    migrations::apply(&mut writer, path)?;
+    Ok((open("PRAGMA query_only = ON")?, writer))
+}
+
+type Read = Box<dyn FnOnce(&Connection) + Send>;
+
+fn serve_reads(connection: &Connection, queue: mpsc::Receiver<Read>) {
+    for read in queue {
+        // A panic costs the one read, whose caller sees its answer dropped.
+        let _ = catch_unwind(AssertUnwindSafe(|| read(connection)));
+    }
+}
+
+/// A write of any result type, in two steps because its answer must wait for the group's commit.
+trait Write: Send {
+    /// Makes the change, and says whether to keep it.
+    fn apply(&mut self, connection: &Connection) -> bool;
+    fn answer(self: Box<Self>, commit: Result<(), Arc<rusqlite::Error>>);
+}
+
+struct Change<F, T> {
+    change: Option<F>,
+    outcome: Result<T>,
+    answer: oneshot::Sender<Result<T>>,
+}
+
+impl<F: FnOnce(&Connection) -> Result<T> + Send, T: Send> Write for Change<F, T> {
+    fn apply(&mut self, connection: &Connection) -> bool {
+        if let Some(change) = self.change.take()
+            && let Ok(outcome) = catch_unwind(AssertUnwindSafe(|| change(connection)))
+        {
+            self.outcome = outcome;
+        }
+        self.outcome.is_ok()
+    }
+
+    fn answer(self: Box<Self>, commit: Result<(), Arc<rusqlite::Error>>) {
+        let outcome = match (self.outcome, commit) {
+            (Ok(_) | Err(Error::Interrupted), Err(cause)) => Err(Error::Database(cause)),
+            (outcome, _) => outcome,
+        };
+        let _ = self.answer.send(outcome);
+    }
+}
+
+fn serve_writes(mut connection: Connection, queue: &mpsc::Receiver<Box<dyn Write>>) {
+    while let Ok(first) = queue.recv() {
+        let mut group: Vec<_> = iter::once(first).chain(queue.try_iter()).take(MAX_GROUP).collect();
+        let commit = commit(&mut connection, &mut group).map_err(Arc::new);
+        for write in group {
+            write.answer(commit.clone());
+        }
+    }
+}
+
+fn commit(connection: &mut Connection, group: &mut [Box<dyn Write>]) -> rusqlite::Result<()> {
+    let mut transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    for write in group {
+        let savepoint = transaction.savepoint()?;
+        if write.apply(&savepoint) { savepoint.commit()? } else { savepoint.finish()? }
+    }
+    transaction.commit()
+}

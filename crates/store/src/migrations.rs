@@ -1,0 +1,31 @@
+//! The database's schema, as the steps that build it. `PRAGMA user_version` counts the steps applied.
+
+use std::path::Path;
+
+use rusqlite::{Connection, TransactionBehavior};
+
+use crate::{Error, Result};
+
+/// Add a step at the end. A released step never changes.
+#[rustfmt::skip]
+const MIGRATIONS: &[&str] = &[
+    include_str!("../migrations/001-sessions.sql"),
+];
+
+/// Brings the schema up to date, all at once or not at all.
+pub(crate) fn apply(connection: &mut Connection, path: &Path) -> Result<()> {
+    let known = MIGRATIONS.len() as u32;
+    let found: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    if found > known {
+        return Err(Error::NewerDatabase { path: path.to_owned(), found, known });
+    }
+    if found < known {
+        let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        for migration in &MIGRATIONS[found as usize..] {
+            transaction.execute_batch(migration)?;
+        }
+        transaction.pragma_update(None, "user_version", known)?;
+        transaction.commit()?;
+    }
+    Ok(())
+}
