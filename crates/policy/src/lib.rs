@@ -1,1 +1,99 @@
-//! Pure access decisions for Moltbot.
+//! Pure access decisions: a request, the rules and who is asking give allow, ask or deny, with the reason.
+//!
+//! The crate does no I/O. Whoever calls it resolves paths and names first, and acts on exactly what was
+//! decided. Rules apply in one order: protected paths, `deny`, `allow`, then `otherwise`.
+
+mod decision;
+mod files;
+mod grant;
+mod guarded;
+mod pattern;
+mod places;
+mod rules;
+
+pub use decision::{Decision, Reason, Verdict};
+pub use files::{Access, FileRequest, Shape, UNDO_FOLDER_PREFIX};
+pub use grant::Grant;
+pub use places::{Places, ReadLink};
+pub use rules::{
+    EnvRules, FsRules, LimitRules, Limits, NetRules, Otherwise, RuleError, Rules, SecretRule, SpawnRule,
+    SpawnRules,
+};
+
+use files::FilePolicy;
+
+/// Who a session acts for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Principal {
+    Owner,
+    /// A group or a sender other than the owner. Guests inherit the owner's denials and none of the grants.
+    Guest,
+}
+
+/// The rules of one agent for one principal, compiled. Build it once and share it.
+#[derive(Debug)]
+pub struct Policy {
+    principal: Principal,
+    places: Places,
+    files: FilePolicy,
+    limits: Limits,
+    otherwise: Otherwise,
+}
+
+impl Policy {
+    /// Adds `layers`, the widest first, to the built-in preset.
+    ///
+    /// Requests carry paths with every link resolved, so rules are resolved too, through `read_link`.
+    pub fn new(
+        principal: Principal,
+        places: Places,
+        layers: &[&Rules],
+        read_link: ReadLink<'_>,
+    ) -> Result<Self, RuleError> {
+        let rules = Rules::merge(layers).inherited_by(principal);
+        let files = FilePolicy::new(&places, &rules.fs, read_link)?;
+        Ok(Self {
+            principal,
+            places: places.resolved(read_link),
+            files,
+            limits: rules.limits.or_default(),
+            otherwise: rules.otherwise.unwrap_or(Otherwise::Ask),
+        })
+    }
+
+    /// Decides on a file, given what the owner has granted besides the rules.
+    pub fn decide_file(&self, request: FileRequest<'_>, grants: &[Grant]) -> Decision {
+        self.files
+            .decide(request, self.usable(grants))
+            .unwrap_or_else(|(reason, grant)| self.undecided(reason, grant))
+    }
+
+    pub fn principal(&self) -> Principal {
+        self.principal
+    }
+
+    /// The places that the policy was built for, with links resolved.
+    pub fn places(&self) -> &Places {
+        &self.places
+    }
+
+    pub fn limits(&self) -> Limits {
+        self.limits
+    }
+
+    /// What to do with a request that no rule allows or denies.
+    fn undecided(&self, reason: Reason, grant: Grant) -> Decision {
+        match (self.principal, self.otherwise) {
+            (Principal::Guest, _) => Decision::deny(Reason::Guest),
+            (Principal::Owner, Otherwise::Ask) => Decision { verdict: Verdict::Ask, reason, grant: Some(grant) },
+            (Principal::Owner, Otherwise::Deny) => Decision { verdict: Verdict::Deny, reason, grant: Some(grant) },
+        }
+    }
+
+    fn usable<'a>(&self, grants: &'a [Grant]) -> &'a [Grant] {
+        match self.principal {
+            Principal::Owner => grants,
+            Principal::Guest => &[],
+        }
+    }
+}

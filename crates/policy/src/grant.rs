@@ -1,0 +1,38 @@
+//! What the owner can say yes to.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Places;
+
+/// A piece of authority beyond the rules. Lasting grants are stored in this JSON form.
+///
+/// Paths had their links resolved when the owner was asked and are never resolved again, so a link made
+/// later cannot move a grant.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "camelCase")]
+pub enum Grant {
+    /// Reading a file, or a folder and all below it.
+    Read { path: PathBuf },
+    /// Changing, and so reading, a file, or a folder and all below it.
+    Write { path: PathBuf },
+}
+
+impl Grant {
+    /// The grant as a verb phrase, such as `read ~/Documents/taxes`.
+    pub fn describe(&self, places: &Places) -> String {
+        match self {
+            Self::Read { path } => format!("read {}", places.show(path)),
+            Self::Write { path } => format!("change {}", places.show(path)),
+        }
+    }
+
+    /// How to say the same in the config.
+    pub fn as_rule(&self, places: &Places) -> String {
+        match self {
+            Self::Read { path } => format!("add {:?} to policy.fs.read", places.show(path)),
+            Self::Write { path } => format!("add {:?} to policy.fs.write", places.show(path)),
+        }
+    }
+}

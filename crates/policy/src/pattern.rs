@@ -1,0 +1,64 @@
+//! One path rule: a folder or file, or a glob below one. Whatever it matches, it matches with all below it.
+
+use std::path::{Path, PathBuf};
+
+use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+
+/// Rules that close ignore letter case and rules that open do not, so both err on the safe side on file
+/// systems where `.ENV` and `.env` are one file.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Case {
+    Exact,
+    Ignored,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Pattern {
+    /// The part before the first wildcard.
+    pub base: PathBuf,
+    glob: Option<GlobSet>,
+    case: Case,
+}
+
+impl Pattern {
+    pub fn literal(base: PathBuf, case: Case) -> Self {
+        Self { base, glob: None, case }
+    }
+
+    /// Splits `rule` at its first wildcard; `anchor` makes the part before it absolute.
+    pub fn parse(rule: &str, case: Case, anchor: impl Fn(&Path) -> PathBuf) -> Result<Self, globset::Error> {
+        let parts: Vec<&str> = rule.split_inclusive('/').collect();
+        let literal = parts.iter().take_while(|part| !part.contains(['*', '?', '[', '{'])).count();
+        let (base, glob) = parts.split_at(literal);
+        let base = anchor(Path::new(&base.concat()));
+        let glob = glob.concat();
+        // `docs/**` is how many people write `docs`, and they expect to list the folder as well.
+        let glob = glob.trim_end_matches('/').trim_end_matches("/**");
+        if glob.is_empty() || glob == "**" {
+            return Ok(Self::literal(base, case));
+        }
+        let mut set = GlobSetBuilder::new();
+        for glob in [glob, &format!("{glob}/**")] {
+            set.add(GlobBuilder::new(glob).literal_separator(true).case_insensitive(case == Case::Ignored).build()?);
+        }
+        Ok(Self { base, glob: Some(set.build()?), case })
+    }
+
+    pub fn with_base(&self, base: PathBuf) -> Self {
+        Self { base, ..self.clone() }
+    }
+
+    pub fn matches(&self, path: &Path) -> bool {
+        below(&self.base, path, self.case).is_some_and(|rest| self.glob.as_ref().is_none_or(|glob| glob.is_match(rest)))
+    }
+}
+
+/// What is left of `path` below `base`, compared by whole components so that `clawd2` is not in `clawd`.
+pub(crate) fn below<'a>(base: &Path, path: &'a Path, case: Case) -> Option<&'a Path> {
+    let mut rest = path.iter();
+    base.iter()
+        .all(|wanted| {
+            rest.next().is_some_and(|part| part == wanted || case == Case::Ignored && part.eq_ignore_ascii_case(wanted))
+        })
+        .then_some(rest.as_path())
+}

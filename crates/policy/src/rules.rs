@@ -1,0 +1,148 @@
+//! The `policy` key of the config, as the owner writes it.
+//!
+//! Unknown keys are errors here, unlike elsewhere in the config: a misspelt `deny` must not open anything.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use crate::Principal;
+
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Rules {
+    pub fs: FsRules,
+    pub net: NetRules,
+    pub env: EnvRules,
+    pub secrets: BTreeMap<String, SecretRule>,
+    pub spawn: SpawnRules,
+    pub limits: LimitRules,
+    pub otherwise: Option<Otherwise>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct FsRules {
+    pub read: Vec<String>,
+    /// Implies `read`.
+    pub write: Vec<String>,
+    pub deny: Vec<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct NetRules {
+    /// Whether GET and HEAD may go to any public address. On unless a layer turns it off.
+    pub web: Option<bool>,
+    pub allow: Vec<String>,
+    pub deny: Vec<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct EnvRules {
+    pub allow: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SecretRule {
+    pub hosts: Vec<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct SpawnRules {
+    pub allow: Vec<SpawnRule>,
+}
+
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SpawnRule {
+    /// The program and the arguments that a command must begin with.
+    pub argv: Vec<String>,
+    #[serde(default)]
+    pub write: Vec<String>,
+    #[serde(default)]
+    pub net: Vec<String>,
+    #[serde(default)]
+    pub env: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct LimitRules {
+    pub time_ms: Option<u64>,
+    pub memory_mb: Option<u32>,
+}
+
+/// What happens to a request that no rule covers.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Otherwise {
+    Ask,
+    Deny,
+}
+
+/// What one run may use.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Limits {
+    /// Time spent waiting for the owner does not count.
+    pub time: Duration,
+    pub memory_bytes: u64,
+}
+
+/// A rule that cannot be understood.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{key} has {rule:?}, which {problem}")]
+pub struct RuleError {
+    pub key: &'static str,
+    pub rule: String,
+    pub problem: String,
+}
+
+impl Rules {
+    /// Lists add up; for a single value the last layer that has one wins.
+    pub(crate) fn merge(layers: &[&Self]) -> Self {
+        let mut all = Self::default();
+        for &layer in layers {
+            let Self { fs, net, env, secrets, spawn, limits, otherwise } = layer.clone();
+            all.fs.read.extend(fs.read);
+            all.fs.write.extend(fs.write);
+            all.fs.deny.extend(fs.deny);
+            all.net.web = net.web.or(all.net.web);
+            all.net.allow.extend(net.allow);
+            all.net.deny.extend(net.deny);
+            all.env.allow.extend(env.allow);
+            all.secrets.extend(secrets);
+            all.spawn.allow.extend(spawn.allow);
+            all.limits.time_ms = limits.time_ms.or(all.limits.time_ms);
+            all.limits.memory_mb = limits.memory_mb.or(all.limits.memory_mb);
+            all.otherwise = otherwise.or(all.otherwise);
+        }
+        all
+    }
+
+    /// A guest keeps only the rules that restrict.
+    pub(crate) fn inherited_by(self, principal: Principal) -> Self {
+        match principal {
+            Principal::Owner => self,
+            Principal::Guest => Self {
+                fs: FsRules { deny: self.fs.deny, ..FsRules::default() },
+                net: NetRules { allow: Vec::new(), ..self.net },
+                limits: self.limits,
+                ..Self::default()
+            },
+        }
+    }
+}
+
+impl LimitRules {
+    pub(crate) fn or_default(self) -> Limits {
+        Limits {
+            time: Duration::from_millis(self.time_ms.unwrap_or(60_000)),
+            memory_bytes: u64::from(self.memory_mb.unwrap_or(256)) << 20,
+        }
+    }
+}
