@@ -6,9 +6,15 @@
 mod database;
 mod disk;
 mod error;
+mod index;
 mod key;
 mod migrations;
+mod sessions;
+mod transcript;
 
 pub use database::{Database, Pending};
 pub use error::{Error, Result};
+pub use index::SessionEntry;
 pub use key::{KeyError, SessionKey};
+pub use sessions::{History, Session, Sessions};
+pub use transcript::Json;

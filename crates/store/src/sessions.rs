@@ -1,0 +1,240 @@
+//! One agent's sessions: finding, locking, reading and extending them.
+
+use std::collections::VecDeque;
+use std::fs::{File, TryLockError};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+use serde::Serialize;
+use serde_json::value::to_raw_value;
+use serde_json::{Map, Value};
+use tokio::sync::OnceCell;
+
+use crate::disk::{self, unblock};
+use crate::transcript::{Json, Record, Transcript};
+use crate::{Database, Error, Result, SessionEntry, SessionKey, index};
+
+/// How many transcripts stay in memory, so that their next turn reads nothing.
+const REMEMBERED_TRANSCRIPTS: usize = 16;
+/// Waiting on an OS lock cannot be cancelled, so a lock that is taken is tried again instead.
+const LOCK_RETRY: Duration = Duration::from_millis(25);
+/// `sessions.json` is rewritten at most this often, and so as to take at most 1% of the time.
+const EXPORT_PAUSE: Duration = Duration::from_secs(2);
+const EXPORT_PAUSE_FACTOR: u32 = 100;
+
+type SharedTranscript = Arc<Mutex<Transcript>>;
+
+/// A cheaply cloned handle on one agent's sessions. Making it touches no file.
+#[derive(Debug, Clone)]
+pub struct Sessions(Arc<Shared>);
+
+#[derive(Debug)]
+struct Shared {
+    database: Database,
+    agent: String,
+    folder: PathBuf,
+    adopted: OnceCell<()>,
+    /// The most recently used first.
+    transcripts: Mutex<VecDeque<(PathBuf, SharedTranscript)>>,
+    /// Whether the index has changes that `sessions.json` lacks.
+    unexported: AtomicBool,
+    exporting: tokio::sync::Mutex<()>,
+    /// Held through a background export and the pause after it.
+    exporter: tokio::sync::Mutex<()>,
+}
+
+/// A session's entry and messages, oldest first.
+#[derive(Debug)]
+pub struct History {
+    pub entry: SessionEntry,
+    pub messages: Vec<Json>,
+}
+
+impl Sessions {
+    /// The sessions of `agent`, whose transcripts are in `folder`.
+    pub fn new(database: Database, agent: &str, folder: PathBuf) -> Self {
+        Self(Arc::new(Shared {
+            database,
+            agent: agent.to_owned(),
+            folder,
+            adopted: OnceCell::new(),
+            transcripts: Mutex::default(),
+            unexported: AtomicBool::new(false),
+            exporting: tokio::sync::Mutex::default(),
+            exporter: tokio::sync::Mutex::default(),
+        }))
+    }
+
+    /// Takes a session for writing, creating it if need be. Waits while another task or process has it.
+    pub async fn lock(&self, key: &SessionKey, cwd: &Path) -> Result<Session> {
+        let entry = match self.entry(key).await? {
+            Some(entry) => entry,
+            None => self.update(key, Map::new()).await?,
+        };
+        let path = self.0.folder.join(entry.file_name());
+        let (folder, lock_path) = (self.0.folder.clone(), path.with_extension("lock"));
+        let lock =
+            unblock(move || disk::create_folder(&folder).and_then(|()| disk::lock_file(&lock_path))).await?;
+        loop {
+            match lock.try_lock() {
+                Ok(()) => break,
+                Err(TryLockError::WouldBlock) => tokio::time::sleep(LOCK_RETRY).await,
+                Err(TryLockError::Error(cause)) => return Err(Error::File { path, cause }),
+            }
+        }
+        let transcript = self.transcript(&path);
+        let held = Held { id: entry.session_id, cwd: cwd.to_owned(), path, transcript, _lock: lock };
+        unblock(move || {
+            locked(&held.transcript).recover().map_err(Error::file(&held.path))?;
+            Ok(Session(Arc::new(held)))
+        })
+        .await
+    }
+
+    /// A session's last `limit` messages. It neither creates the session nor waits for a running turn.
+    pub async fn history(&self, key: &SessionKey, limit: usize) -> Result<Option<History>> {
+        let Some(entry) = self.entry(key).await? else { return Ok(None) };
+        let path = self.0.folder.join(entry.file_name());
+        let transcript = self.transcript(&path);
+        unblock(move || {
+            let mut transcript = locked(&transcript);
+            transcript.refresh().map_err(Error::file(&path))?;
+            Ok(Some(History { entry, messages: transcript.messages(limit) }))
+        })
+        .await
+    }
+
+    /// Every session, the most recently updated first.
+    pub async fn list(&self) -> Result<Vec<(SessionKey, SessionEntry)>> {
+        self.adopt().await?;
+        let agent = self.0.agent.clone();
+        self.0.database.read(move |connection| index::list(connection, &agent)).await
+    }
+
+    /// Sets fields of a session's entry, creating it if need be, and marks it as updated now.
+    pub async fn update(&self, key: &SessionKey, fields: Map<String, Value>) -> Result<SessionEntry> {
+        self.adopt().await?;
+        let key = key.clone();
+        let updated = self.0.database.write(move |connection| {
+            let mut entry = index::get(connection, &key)?.unwrap_or_else(SessionEntry::new);
+            entry.fields.extend(fields);
+            entry.updated_at = entry.updated_at.max(Timestamp::now().as_millisecond());
+            index::put(connection, &key, &entry)?;
+            Ok(entry)
+        });
+        let entry = updated.await?;
+        self.export_soon();
+        Ok(entry)
+    }
+
+    /// Brings `sessions.json` up to date now. Call it before the process ends.
+    pub async fn flush(&self) -> Result<()> {
+        let _alone = self.0.exporting.lock().await;
+        if !self.0.unexported.swap(false, Ordering::SeqCst) {
+            return Ok(());
+        }
+        let shared = self.0.clone();
+        unblock(move || {
+            disk::create_folder(&shared.folder)?;
+            index::export(&shared.database, &shared.agent, &shared.folder)
+        })
+        .await
+    }
+
+    /// Exports in the background: at once after a quiet spell, and otherwise when the pause is over.
+    fn export_soon(&self) {
+        if self.0.unexported.swap(true, Ordering::SeqCst) {
+            return;
+        }
+        let sessions = self.clone();
+        tokio::spawn(async move {
+            let _turn = sessions.0.exporter.lock().await;
+            let started = Instant::now();
+            if let Err(error) = sessions.flush().await {
+                tracing::warn!("sessions.json is out of date: {error}");
+            }
+            tokio::time::sleep(EXPORT_PAUSE.max(started.elapsed() * EXPORT_PAUSE_FACTOR)).await;
+        });
+    }
+
+    async fn entry(&self, key: &SessionKey) -> Result<Option<SessionEntry>> {
+        self.adopt().await?;
+        let key = key.clone();
+        self.0.database.read(move |connection| index::get(connection, &key)).await
+    }
+
+    async fn adopt(&self) -> Result<()> {
+        let shared = self.0.clone();
+        let adopt = || unblock(move || index::adopt(&shared.database, &shared.agent, &shared.folder));
+        self.0.adopted.get_or_try_init(adopt).await.copied()
+    }
+
+    fn transcript(&self, path: &Path) -> SharedTranscript {
+        let mut recent = locked(&self.0.transcripts);
+        let known = recent.iter().position(|(known, _)| known == path).and_then(|at| recent.remove(at));
+        let (path, transcript) = known
+            .unwrap_or_else(|| (path.to_owned(), Arc::new(Mutex::new(Transcript::new(path.to_owned())))));
+        recent.push_front((path, transcript.clone()));
+        recent.truncate(REMEMBERED_TRANSCRIPTS);
+        transcript
+    }
+}
+
+/// The sole right to extend a session, until this is dropped or the process dies.
+#[derive(Debug)]
+pub struct Session(Arc<Held>);
+
+/// Shared with a write that is under way, so that the lock outlasts it.
+#[derive(Debug)]
+struct Held {
+    id: String,
+    cwd: PathBuf,
+    path: PathBuf,
+    transcript: SharedTranscript,
+    _lock: File,
+}
+
+impl Session {
+    pub fn id(&self) -> &str {
+        &self.0.id
+    }
+
+    /// The conversation so far, oldest first.
+    pub fn messages(&self) -> Vec<Json> {
+        locked(&self.0.transcript).messages(usize::MAX)
+    }
+
+    /// Adds a message, which is on the disk when this returns.
+    pub async fn append(&self, message: &impl Serialize) -> Result<()> {
+        self.write(Record::Message { message: to_raw_value(message)?.into() }).await
+    }
+
+    /// The latest note of this kind.
+    pub fn note(&self, kind: &str) -> Option<Json> {
+        locked(&self.0.transcript).records().find_map(|record| match record {
+            Record::Custom { custom_type, data } if custom_type == kind => Some(data.clone()),
+            _ => None,
+        })
+    }
+
+    /// Adds bookkeeping that stays with the session but is no part of the conversation.
+    pub async fn append_note(&self, kind: &str, data: &impl Serialize) -> Result<()> {
+        self.write(Record::Custom { custom_type: kind.to_owned(), data: to_raw_value(data)?.into() }).await
+    }
+
+    async fn write(&self, record: Record) -> Result<()> {
+        let held = self.0.clone();
+        unblock(move || {
+            locked(&held.transcript).append(&record, &held.id, &held.cwd).map_err(Error::file(&held.path))
+        })
+        .await
+    }
+}
+
+/// These mutexes guard copies of what is on the disk, which a panic elsewhere does not make useless.
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,244 @@
+//! One session's history: an append-only file of JSON lines, and what has been read of it so far.
+//!
+//! Each line names its parent, so the lines form a tree. The conversation is the path from the newest line
+//! to the root. Because the file only grows, catching up with another process means reading its new end.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom, Write};
+use std::iter;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::json;
+use serde_json::value::RawValue;
+use uuid::Uuid;
+
+use crate::disk;
+
+const FORMAT_VERSION: u32 = 3;
+
+/// A stored value, as its JSON text.
+pub type Json = Arc<RawValue>;
+
+/// What a line adds to the session.
+#[derive(Debug, Clone, Serialize)]
+#[serde(tag = "type", rename_all = "snake_case", rename_all_fields = "camelCase")]
+pub(crate) enum Record {
+    Message {
+        message: Json,
+    },
+    /// Bookkeeping that is not part of the conversation.
+    Custom {
+        custom_type: String,
+        data: Json,
+    },
+}
+
+#[derive(Debug)]
+pub(crate) struct Transcript {
+    path: PathBuf,
+    /// Where the last whole line that has been read ends.
+    length: u64,
+    nodes: Vec<Node>,
+    by_id: HashMap<String, usize>,
+}
+
+#[derive(Debug)]
+struct Node {
+    id: Option<String>,
+    parent: Option<usize>,
+    /// Lines of other types are kept only for their links.
+    record: Option<Record>,
+}
+
+impl Transcript {
+    pub fn new(path: PathBuf) -> Self {
+        Self { path, length: 0, nodes: Vec::new(), by_id: HashMap::new() }
+    }
+
+    /// The conversation's records, newest first.
+    pub fn records(&self) -> impl Iterator<Item = &Record> {
+        iter::successors(self.nodes.last(), |node| self.nodes.get(node.parent?))
+            .filter_map(|node| node.record.as_ref())
+    }
+
+    /// The conversation's last `limit` messages, oldest first.
+    pub fn messages(&self, limit: usize) -> Vec<Json> {
+        let messages = self.records().filter_map(|record| match record {
+            Record::Message { message } => Some(message.clone()),
+            Record::Custom { .. } => None,
+        });
+        let mut messages: Vec<_> = messages.take(limit).collect();
+        messages.reverse();
+        messages
+    }
+
+    /// Reads the lines added since the last call. An unfinished line may be one that another process is
+    /// writing, so it is left alone.
+    pub fn refresh(&mut self) -> io::Result<()> {
+        match File::open(&self.path) {
+            Ok(file) => self.read_new_lines(&file),
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                self.forget();
+                Ok(())
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Adds a record and syncs it, starting the file if need be. The caller holds the session's lock.
+    pub fn append(&mut self, record: &Record, session_id: &str, cwd: &Path) -> io::Result<()> {
+        let mut file = disk::private().read(true).append(true).create(true).open(&self.path)?;
+        self.mend(&mut file)?;
+
+        let timestamp = format!("{:.3}", Timestamp::now());
+        let is_new = self.length == 0;
+        let mut text = String::new();
+        if is_new {
+            let cwd = cwd.to_string_lossy();
+            let header = json!({
+                "type": "session", "version": FORMAT_VERSION, "id": session_id, "timestamp": timestamp, "cwd": cwd,
+            });
+            text = format!("{header}\n");
+        }
+        let parent_id = self.nodes.iter().rev().find_map(|node| node.id.as_deref());
+        text += &serde_json::to_string(&NewLine { record, id: self.unused_id(), parent_id, timestamp })?;
+        text.push('\n');
+
+        file.write_all(text.as_bytes())?;
+        file.sync_data()?;
+        if is_new {
+            disk::sync_name(&self.path)?;
+        }
+        text.lines().for_each(|line| self.take_line(line.as_bytes()));
+        self.length += text.len() as u64;
+        Ok(())
+    }
+
+    /// Catches up as the holder of the session's lock, who knows that an unfinished line will stay so.
+    pub fn recover(&mut self) -> io::Result<()> {
+        match disk::private().read(true).append(true).open(&self.path) {
+            Ok(mut file) => self.mend(&mut file),
+            Err(error) if error.kind() == ErrorKind::NotFound => self.refresh(),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Leaves the file ending in a whole line, moving a torn one to `<name>.torn`.
+    fn mend(&mut self, file: &mut File) -> io::Result<()> {
+        self.read_new_lines(file)?;
+        let mut tail = Vec::new();
+        file.seek(SeekFrom::Start(self.length))?;
+        file.read_to_end(&mut tail)?;
+        if tail.is_empty() {
+            return Ok(());
+        }
+        if serde_json::from_slice::<IgnoredAny>(&tail).is_ok() {
+            file.write_all(b"\n")?;
+            return self.read_new_lines(file);
+        }
+        let aside = self.path.with_added_extension("torn");
+        tracing::warn!("{} ended in half a line, which is now in {}", self.path.display(), aside.display());
+        let mut aside = disk::private().append(true).create(true).open(aside)?;
+        tail.push(b'\n');
+        aside.write_all(&tail)?;
+        aside.sync_data()?;
+        file.set_len(self.length)
+    }
+
+    fn read_new_lines(&mut self, mut file: &File) -> io::Result<()> {
+        if file.metadata()?.len() < self.length {
+            self.forget();
+        }
+        file.seek(SeekFrom::Start(self.length))?;
+        let mut reader = BufReader::new(file);
+        let mut line = Vec::new();
+        while reader.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
+            self.take_line(&line);
+            self.length += line.len() as u64;
+            line.clear();
+        }
+        Ok(())
+    }
+
+    fn take_line(&mut self, line: &[u8]) {
+        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii();
+        match serde_json::from_slice::<StoredLine>(line) {
+            Ok(line) if line.kind == "session" => {}
+            Ok(line) => self.link(line),
+            Err(_) if line.is_empty() => {}
+            Err(error) => tracing::warn!("skipping a damaged line of {}: {error}", self.path.display()),
+        }
+    }
+
+    fn link(&mut self, line: StoredLine) {
+        let index = self.nodes.len();
+        let previous = index.checked_sub(1);
+        let parent = match &line.parent_id {
+            // If the parent's line was damaged, the history before it is still worth having.
+            Some(Some(id)) => self.by_id.get(id).copied().or(previous),
+            Some(None) => None,
+            // The peer writes injected notes outside the tree. Such a note follows the line before it, and
+            // stands in for that line as the parent of what comes next.
+            None => {
+                if let Some(id) = self.nodes.iter().rev().find_map(|node| node.id.clone()) {
+                    self.by_id.insert(id, index);
+                }
+                previous
+            }
+        };
+        let record = match (line.kind.as_str(), line.message, line.custom_type, line.data) {
+            ("message", Some(message), ..) => Some(Record::Message { message }),
+            ("custom", _, Some(custom_type), Some(data)) => Some(Record::Custom { custom_type, data }),
+            _ => None,
+        };
+        self.by_id.extend(line.id.clone().map(|id| (id, index)));
+        self.nodes.push(Node { id: line.id, parent, record });
+    }
+
+    fn unused_id(&self) -> String {
+        loop {
+            let id = format!("{:08x}", Uuid::new_v4().as_fields().0);
+            if !self.by_id.contains_key(&id) {
+                return id;
+            }
+        }
+    }
+
+    /// Starts over, as the file has been cut short or deleted.
+    fn forget(&mut self) {
+        *self = Self::new(self.path.clone());
+    }
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct NewLine<'a> {
+    #[serde(flatten)]
+    record: &'a Record,
+    id: String,
+    parent_id: Option<&'a str>,
+    timestamp: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct StoredLine {
+    #[serde(rename = "type")]
+    kind: String,
+    id: Option<String>,
+    /// Null marks a root, which is not the same as having no `parentId` at all.
+    #[serde(default, deserialize_with = "present")]
+    parent_id: Option<Option<String>>,
+    message: Option<Json>,
+    custom_type: Option<String>,
+    data: Option<Json>,
+}
+
+fn present<'de, D: Deserializer<'de>>(field: D) -> Result<Option<Option<String>>, D::Error> {
+    Option::deserialize(field).map(Some)
+}
