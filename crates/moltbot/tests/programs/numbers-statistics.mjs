@@ -1,0 +1,11 @@
+let seed = 42;
+const random = () => (seed = (Math.imul(seed, 1664525) + 1013904223) >>> 0) / 2 ** 32;
+const readings = Float64Array.from({ length: 5000 }, () => 15 + random() * 10).sort();
+const mean = readings.reduce((a, b) => a + b) / readings.length;
+const deviation = Math.sqrt(readings.reduce((sum, x) => sum + (x - mean) ** 2, 0) / (readings.length - 1));
+console.log({ mean: +mean.toFixed(3), deviation: +deviation.toFixed(3), min: Math.min(...readings), median: readings[2500] });
+const buckets = new Array(10).fill(0);
+readings.forEach((x) => buckets[Math.floor(x - 15)]++);
+console.log(buckets);
+console.log(Array.from({ length: 120 }, (_, i) => i * i));
+console.log(mean.toLocaleString('en-GB', { style: 'unit', unit: 'celsius', maximumFractionDigits: 1 }));
