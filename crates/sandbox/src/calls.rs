@@ -101,3 +101,28 @@ pub struct Fault {
     /// Node's words for a plain system error ("no such file or directory"), or a whole explanation.
     pub message: String,
 }
+
+impl Fault {
+    pub fn new(code: impl Into<String>, message: impl Into<String>) -> Self {
+        Self { code: code.into(), message: message.into() }
+    }
+}
+
+/// What a call that succeeded gives back.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Answer {
+    pub value: serde_json::Value,
+    pub body: Vec<u8>,
+}
+
+impl Answer {
+    /// An answer with no body.
+    pub fn json(value: impl Into<serde_json::Value>) -> Self {
+        Self { value: value.into(), body: Vec::new() }
+    }
+
+    /// An answer that is only a body.
+    pub fn bytes(body: Vec<u8>) -> Self {
+        Self { value: serde_json::Value::Null, body }
+    }
+}

@@ -1,3 +1,18 @@
 //! Moltbot's WebAssembly worker and guest library.
+//!
+//! A [`Pool`] runs each [`Program`] in a child process that holds nothing: all it can do is make the
+//! [`calls`] that its [`Host`] answers. The child is the same binary, which hands over to [`worker_main`].
+//! Parsing, compiling and running all happen there, so whatever goes wrong with them costs one run.
 
 pub mod calls;
+mod js;
+mod natives;
+mod pool;
+mod run;
+mod wire;
+mod worker;
+mod zones;
+
+pub use pool::{Pool, PoolOptions};
+pub use run::{Failure, Host, Limits, MAX_SOURCE_BYTES, Outcome, Program, Stream};
+pub use worker::worker_main;

@@ -1,0 +1,23 @@
+//! Pure functions that the guest library calls for speed or for data it cannot carry.
+//!
+//! They run inside the worker, so they have no files and no network. Time zones come from [`crate::zones`].
+
+mod intl;
+mod node;
+
+use serde_json::Value;
+
+use crate::calls::{Answer, Fault};
+
+/// Runs the function `area.name`. The area's module is given the name alone.
+pub(crate) fn call(name: &str, params: Value, body: &[u8]) -> Result<Answer, Fault> {
+    match name.split_once('.') {
+        Some(("node", name)) => node::call(name, params, body),
+        Some(("intl", name)) => intl::call(name, params, body),
+        _ => Err(unknown(name)),
+    }
+}
+
+fn unknown(name: &str) -> Fault {
+    Fault::new("ENOSYS", format!("there is no native function named {name}"))
+}

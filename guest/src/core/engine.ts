@@ -1,0 +1,37 @@
+// The functions that the worker gives the library. Their other half is `crates/sandbox/src/js/bindings.rs`.
+
+/** A JSON `{Ok: value}` or `{Err: fault}`, and a body. */
+export type RawAnswer = [json: string, body: Uint8Array<ArrayBuffer>];
+
+interface Engine {
+  /** Sends a host call and returns its id. */
+  send(json: string, body: string | Uint8Array): number;
+  /** Blocks until the call is answered. */
+  receive(id: number): RawAnswer;
+  /** Blocks until any call is answered, and returns its id; or returns nothing when the time is up. */
+  wait(milliseconds: number): number | undefined;
+  native(name: string, json: string, body: string | Uint8Array): RawAnswer;
+  stdout(data: string | Uint8Array): void;
+  stderr(data: string | Uint8Array): void;
+  encodeUtf8(text: string): Uint8Array<ArrayBuffer>;
+  decodeUtf8(bytes: Uint8Array): string;
+  now(): number;
+  peekPromise(promise: Promise<unknown>): [state: 0 | 1 | 2, value: unknown];
+  /** Runs promise jobs until none is left. */
+  runJobs(): void;
+  /** Turns TypeScript or JavaScript into what QuickJS runs. Answers with the format, and the code as the body. */
+  compile(path: string, source: string | Uint8Array): RawAnswer;
+  /** Evaluates a script and returns its value. */
+  evalScript(name: string, code: string): unknown;
+  /** Loads and starts an ES module. */
+  evalModule(name: string, code: string): Promise<unknown>;
+  /** Rewrites the engine's stack frames to the lines of the source, and drops the library's. */
+  mapStack(stack: string): string;
+  /** Ends the run with an exit code. No `catch` or `finally` sees it. */
+  exit(code: number): never;
+  /** Ends the run with an error, to be shown at the first frame of the mapped stack. */
+  fail(message: string, stack: string): never;
+}
+
+export const engine: Engine = Reflect.get(globalThis, "__engine");
+Reflect.deleteProperty(globalThis, "__engine");

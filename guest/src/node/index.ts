@@ -1,0 +1,3 @@
+import type { Library } from "../host.ts";
+
+export const node: Library = {};
