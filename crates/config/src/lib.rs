@@ -1,1 +1,28 @@
 //! Moltbot's configuration, paths and profiles.
+//!
+//! [`Paths::resolve`] says where things are kept, and [`Config::load`] reads what is there. Loading writes
+//! nothing, and works without a config file.
+//!
+//! The files are first read into a tree in which every value remembers where it was written. Includes, older
+//! spellings and variables are resolved on that tree, and only then does it become typed settings, so a
+//! complaint can always name a file, a line and a key.
+
+mod agent;
+mod config;
+mod document;
+mod env;
+mod error;
+mod paths;
+mod schema;
+mod spellings;
+mod text_file;
+mod token;
+mod unread;
+mod variables;
+
+pub use agent::AgentSettings;
+pub use config::{Config, DEFAULT_PORT};
+pub use env::Env;
+pub use error::{Diagnostic, Error};
+pub use moltbot_models::Secret;
+pub use paths::Paths;

@@ -1,0 +1,131 @@
+//! Loading the config, and the settings that are not about one agent.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use moltbot_models::Providers;
+
+use crate::{
+    AgentSettings, Diagnostic, Env, Error, Paths, Secret, agent, document, schema, spellings, text_file,
+    token, unread, variables,
+};
+
+pub const DEFAULT_PORT: u16 = 18789;
+
+/// The config as it was when it was loaded. `Debug` shows no secrets.
+#[derive(Debug, Clone)]
+pub struct Config {
+    pub paths: Paths,
+    /// The process's variables, over those of the `.env` files, over the `env` block.
+    pub env: Env,
+    /// `models.providers`.
+    pub providers: Providers,
+    /// What the owner should be told, once.
+    pub warnings: Vec<Diagnostic>,
+    /// The config file, present or not, with its includes and the `.env` files that were read. Whoever can
+    /// write to one of these can change the policy.
+    pub sources: Vec<PathBuf>,
+    /// Never empty, and the default agent is first.
+    agents: Vec<AgentSettings>,
+    gateway: schema::Gateway,
+}
+
+impl Config {
+    /// Reads the config with this process's environment and current folder.
+    pub fn load(paths: Paths) -> Result<Self, Error> {
+        Self::load_with(paths, Env::of_process(), std::env::current_dir().ok().as_deref())
+    }
+
+    /// Reads the config with `env` as the top layer of variables, and then the `.env` in `current_dir`.
+    pub fn load_with(paths: Paths, env: Env, current_dir: Option<&Path>) -> Result<Self, Error> {
+        let local =
+            current_dir.filter(|&folder| folder != paths.state_dir()).map(|folder| folder.join(".env"));
+        // A Python virtual environment is often a folder named `.env`.
+        let Some(local) = local.filter(|file| file.is_file()) else { return Self::read(paths, env, None) };
+
+        // An agent that could write this file could choose the gateway's token, or a value in its own policy.
+        // The file must have no say in where the workspaces are, so they are first found without it.
+        let without = Self::read(paths.clone(), env.clone(), None);
+        if !without.as_ref().is_ok_and(|config| config.is_in_a_workspace(&local)) {
+            let with = Self::read(paths, env, Some(&local))?;
+            if !with.is_in_a_workspace(&local) {
+                return Ok(with);
+            }
+        }
+        let mut config = without?;
+        config.warnings.push(Diagnostic::new(
+            &local,
+            None,
+            "ignored, because an agent can write in this folder",
+        ));
+        Ok(config)
+    }
+
+    fn read(paths: Paths, mut env: Env, local_env: Option<&Path>) -> Result<Self, Error> {
+        let mut warnings = Vec::new();
+        let mut sources = vec![paths.config_file().to_owned()];
+        if env.get("MOLTBOT_CONFIG_PATH").is_some() && text_file::is_absent(paths.config_file()) {
+            let message = "MOLTBOT_CONFIG_PATH names this file, which does not exist; using the defaults";
+            warnings.push(Diagnostic::new(paths.config_file(), None, message));
+        }
+        let state_env = paths.state_dir().join(".env");
+        for file in local_env.into_iter().chain([&*state_env]).filter(|file| !text_file::is_absent(file)) {
+            env.add_file(file, &mut warnings)?;
+            sources.push(file.to_owned());
+        }
+
+        let mut root = document::read(&paths, &mut sources, &mut warnings)?;
+        spellings::normalize(&mut root)?;
+        variables::apply(&mut root, &mut env, &mut warnings)?;
+        let (schema::Root { agents, gateway, models, policy }, unread) = document::deserialize(&root)?;
+        unread::report(&unread, paths.config_file(), &mut warnings)?;
+        let agents = agent::resolve(agents, &policy, &paths, &root)?;
+        Ok(Self { paths, env, providers: models.providers, warnings, sources, agents, gateway })
+    }
+
+    fn is_in_a_workspace(&self, file: &Path) -> bool {
+        let Some(Ok(folder)) = file.parent().map(fs::canonicalize) else { return false };
+        let workspaces = self.agents.iter().map(|agent| agent.workspace.clone());
+        (workspaces.chain([self.paths.sandboxes_dir()]))
+            .any(|workspace| fs::canonicalize(workspace).is_ok_and(|workspace| folder.starts_with(workspace)))
+    }
+
+    /// Every agent, the default one first. A config that lists none has one, `main`.
+    pub fn agents(&self) -> &[AgentSettings] {
+        &self.agents
+    }
+
+    /// The agent marked `default`, else the first that is listed.
+    pub fn default_agent(&self) -> &AgentSettings {
+        &self.agents[0]
+    }
+
+    /// The agent with this id, in any letter case.
+    pub fn agent(&self, id: &str) -> Result<&AgentSettings, Error> {
+        self.agents.iter().find(|agent| agent.id.eq_ignore_ascii_case(id.trim())).ok_or_else(|| {
+            Error::UnknownAgent {
+                id: id.to_owned(),
+                known: self.agents.iter().map(|agent| agent.id.clone()).collect(),
+            }
+        })
+    }
+
+    /// `MOLTBOT_GATEWAY_PORT`, else `gateway.port`, else [`DEFAULT_PORT`].
+    pub fn gateway_port(&self) -> Result<u16, Error> {
+        match self.env.get("MOLTBOT_GATEWAY_PORT") {
+            Some(port) => port.trim().parse().map_err(|_| Error::PortVariable),
+            None => Ok(self.gateway.port.unwrap_or(DEFAULT_PORT)),
+        }
+    }
+
+    /// `MOLTBOT_GATEWAY_TOKEN`, else `gateway.auth.token`, else the token under `credentials/`, which the first
+    /// call makes. It is never empty.
+    pub fn gateway_token(&self) -> Result<Secret, Error> {
+        let given =
+            [self.env.get("MOLTBOT_GATEWAY_TOKEN"), self.gateway.auth.token.as_ref().map(Secret::expose)];
+        match given.into_iter().flatten().map(str::trim).find(|token| !token.is_empty()) {
+            Some(token) => Ok(Secret::new(token)),
+            None => token::stored(&self.paths),
+        }
+    }
+}

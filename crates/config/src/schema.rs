@@ -1,0 +1,134 @@
+//! The keys that Moltbot acts on, as they are written. Adding a field here is all it takes to read a new key.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU32;
+
+use jiff::tz::TimeZone;
+use moltbot_models::Providers;
+use moltbot_policy::Rules;
+use serde::Deserialize;
+
+use crate::Secret;
+use crate::paths::is_plain_name;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Root {
+    pub agents: Agents,
+    pub gateway: Gateway,
+    pub models: Models,
+    pub policy: Rules,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Agents {
+    pub defaults: AgentDefaults,
+    pub list: Vec<AgentEntry>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct AgentDefaults {
+    pub workspace: Option<NonBlank>,
+    pub model: ModelChoice,
+    /// By model reference.
+    pub models: BTreeMap<String, ModelOptions>,
+    pub skip_bootstrap: bool,
+    pub bootstrap_max_chars: Option<NonZeroU32>,
+    pub user_timezone: Option<NamedZone>,
+    pub timeout_seconds: Option<NonZeroU32>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct AgentEntry {
+    pub id: AgentId,
+    #[serde(default)]
+    pub default: bool,
+    pub name: Option<String>,
+    pub workspace: Option<NonBlank>,
+    #[serde(default)]
+    pub model: ModelChoice,
+    pub skip_bootstrap: Option<bool>,
+    pub bootstrap_max_chars: Option<NonZeroU32>,
+    #[serde(default)]
+    pub policy: Rules,
+}
+
+#[derive(Default, Deserialize)]
+pub(crate) struct ModelChoice {
+    pub primary: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct ModelOptions {
+    pub alias: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Gateway {
+    pub port: Option<u16>,
+    pub auth: GatewayAuth,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+pub(crate) struct GatewayAuth {
+    pub token: Option<Secret>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Models {
+    pub providers: Providers,
+}
+
+/// In lower case, since it names a folder and is part of session keys.
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) struct AgentId(pub String);
+
+impl Default for AgentId {
+    fn default() -> Self {
+        Self("main".to_owned())
+    }
+}
+
+impl TryFrom<String> for AgentId {
+    type Error = &'static str;
+
+    fn try_from(id: String) -> Result<Self, Self::Error> {
+        let id = id.trim().to_ascii_lowercase();
+        if is_plain_name(&id) { Ok(Self(id)) } else { Err("expected up to 64 letters, digits, `-` and `_`") }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) struct NonBlank(pub String);
+
+impl TryFrom<String> for NonBlank {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        match text.trim() {
+            "" => Err("is empty; give it a value, or remove it to get the default"),
+            text => Ok(Self(text.to_owned())),
+        }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) struct NamedZone(pub TimeZone);
+
+impl TryFrom<String> for NamedZone {
+    type Error = &'static str;
+
+    fn try_from(name: String) -> Result<Self, Self::Error> {
+        TimeZone::get(name.trim())
+            .map(Self)
+            .map_err(|_| "not a time zone that this machine knows; write a name such as Asia/Shanghai or UTC")
+    }
+}

@@ -1,0 +1,119 @@
+//! What to say about keys that no setting read.
+//!
+//! A key of Clawdbot or OpenClaw is no mistake, but its owner should know that it does nothing here, so all of
+//! those share one line. Any other key is probably misspelt and gets a warning of its own.
+
+use std::path::Path;
+
+use crate::Diagnostic;
+use crate::document::{Node, Value};
+
+const MAX_UNKNOWN_WARNINGS: usize = 20;
+
+pub(crate) fn report(
+    unread: &[&Node],
+    file: &Path,
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<(), Diagnostic> {
+    let mut unknown = Vec::new();
+    let mut inactive = Vec::new();
+    for node in unread {
+        let keys = node.place.keys();
+        let Some((&key, parents)) = keys.split_last() else { continue };
+        if node.place.in_policy() || looks_like_policy(key, node) {
+            let advice =
+                "not understood; a policy goes under `policy`, at the top level or in an agent's entry";
+            return Err(node.place.says(advice));
+        }
+        if changes_nothing(&keys, &node.value) {
+            continue;
+        }
+        if inherited_keys(parents).split_whitespace().any(|known| known == key) {
+            inactive.push(node.place.key());
+        } else {
+            unknown.push(node);
+        }
+    }
+
+    warnings.extend(
+        unknown.iter().take(MAX_UNKNOWN_WARNINGS).map(|node| node.place.says("unknown key, ignored")),
+    );
+    if let Some(more @ 1..) = unknown.len().checked_sub(MAX_UNKNOWN_WARNINGS) {
+        warnings.push(Diagnostic::new(file, None, format!("{more} more unknown keys are ignored")));
+    }
+    if !inactive.is_empty() {
+        warnings.push(Diagnostic::new(file, None, summary(inactive)));
+    }
+    Ok(())
+}
+
+/// A misspelt or misplaced policy would otherwise be skipped with a mere warning.
+fn looks_like_policy(key: &str, node: &Node) -> bool {
+    let has = |section, rule| node.get(section).is_some_and(|section| section.get(rule).is_some());
+    ["policy", "policies"].iter().any(|name| key.eq_ignore_ascii_case(name))
+        || key.starts_with("policy.")
+        || has("fs", "deny")
+        || has("net", "deny")
+        || node.get("otherwise").is_some()
+}
+
+/// Bookkeeping, and requests for what Moltbot does anyway.
+fn changes_nothing(keys: &[&str], value: &Value) -> bool {
+    match (keys, value) {
+        (["$schema" | "meta" | "wizard" | "update" | "telemetry"], _) => true,
+        (["gateway", "mode"], Value::Text(mode)) => mode == "local",
+        (["gateway", "bind"], Value::Text(bind)) => bind == "loopback",
+        (["gateway", "auth", "mode"], Value::Text(mode)) => mode == "token",
+        (["models", "mode"], Value::Text(mode)) => mode == "merge",
+        // Most compatibility switches turn off request fields that Moltbot never sends.
+        (["models", "providers", _, "models", _, "compat", _], _) => true,
+        ([.., "model", "fallbacks"], Value::List(list)) => list.is_empty(),
+        _ => false,
+    }
+}
+
+/// The keys that a config from Clawdbot or OpenClaw may have under `parents`, besides those in `schema`.
+fn inherited_keys(parents: &[&str]) -> &'static str {
+    match parents {
+        [] => {
+            "approvals attachments audio auth bindings broadcast browser budget canvasHost channels commands cron \
+             diagnostics discovery env hooks identity logging mcp media memory messages nodeHost plugins routing \
+             secrets session skills talk tools tts ui web"
+        }
+        ["gateway"] => {
+            "bind controlUi customBindHost http mode nodes reload remote tailscale tls trustedProxies"
+        }
+        ["gateway", "auth"] => "allowTailscale mode password rateLimit trustedProxy",
+        ["models"] => "bedrockDiscovery catalogRefresh mode",
+        ["models", "providers", _] => "auth",
+        ["models", "providers", _, "models", _] => "headers",
+        ["agent"] | ["agents", "defaults"] => {
+            "blockStreamingBreak blockStreamingChunk blockStreamingCoalesce blockStreamingDefault \
+             bootstrapTotalMaxChars cliBackends compaction contextPruning contextTokens elevatedDefault \
+             envelopeElapsed envelopeTimestamp envelopeTimezone heartbeat humanDelay imageMaxDimensionPx imageModel \
+             maxConcurrent mediaMaxMb memorySearch repoRoot sandbox subagents thinkingDefault timeFormat \
+             typingIntervalSeconds typingMode verboseDefault"
+        }
+        ["agents", "list" | "entries", _] => {
+            "agentDir groupChat heartbeat humanDelay identity memorySearch sandbox skills subagents tools"
+        }
+        ["agent" | "agents", .., "model"] => "fallbacks",
+        ["agent" | "agents", .., "models", _] => "params streaming",
+        _ => "",
+    }
+}
+
+/// Names the keys that restrict an agent first: their owner may be relying on them.
+fn summary(mut keys: Vec<String>) -> String {
+    const SHOWN: usize = 8;
+
+    let restricts =
+        |key: &str| ["tools", "sandbox", "approvals", "budget"].iter().any(|name| key.ends_with(name));
+    keys.sort_by_key(|key| (!restricts(key), key.matches('.').count()));
+    let more = match keys.len().saturating_sub(SHOWN) {
+        0 => String::new(),
+        more => format!(" and {more} more"),
+    };
+    keys.truncate(SHOWN);
+    format!("these keys have no effect in this version: {}{more}", keys.join(", "))
+}
