@@ -54,3 +54,44 @@ fn introduction(agent: &AgentSettings, kind: SessionKind) -> String {
         .unwrap_or_default();
     format!("{role} Your workspace is {}, and relative paths start there.{zone}", agent.workspace.display())
 }
+
+#[cfg(test)]
+mod tests {
+    use std::io;
+    use std::path::Path;
+
+    use jiff::tz::TimeZone;
+    use moltbot_config::{Config, Env, Paths};
+
+    use super::*;
+
+    struct EveryFileExists;
+
+    impl FileReader for EveryFileExists {
+        async fn read_start(&self, _: &Path, _: usize) -> io::Result<Vec<u8>> {
+            Ok(Vec::new())
+        }
+    }
+
+    async fn prompt_in_shanghai(kind: SessionKind, time: &str) -> String {
+        let config = Config::load_with(Paths::in_home("/no-such-home"), Env::default(), None).unwrap();
+        let time_zone = TimeZone::get("Asia/Shanghai").unwrap();
+        let agent = AgentSettings { time_zone, ..config.default_agent().clone() };
+        system_prompt(&agent, kind, time.parse().unwrap(), &EveryFileExists).await
+    }
+
+    #[tokio::test]
+    async fn changes_only_at_the_owners_midnight() {
+        let at = |time| prompt_in_shanghai(SessionKind::Main, time);
+        let first = at("2030-01-09T16:00:00Z").await;
+        assert!(first.contains("memory/2030-01-09.md") && first.contains("memory/2030-01-10.md"), "{first}");
+        assert_eq!(at("2030-01-10T15:59:59Z").await, first);
+        assert_ne!(at("2030-01-10T16:00:00Z").await, first);
+    }
+
+    #[tokio::test]
+    async fn tells_a_guest_neither_the_owners_folders_nor_time_zone() {
+        let prompt = prompt_in_shanghai(SessionKind::Guest, "2030-01-09T16:00:00Z").await;
+        assert!(!prompt.contains("no-such-home") && !prompt.contains("Shanghai"), "{prompt}");
+    }
+}

@@ -12,6 +12,7 @@ use crate::document::{Node, Value};
 use crate::schema::{AgentDefaults, AgentEntry, Agents};
 use crate::{Diagnostic, Paths};
 
+const MAX_AGENTS: usize = 1000;
 const DEFAULT_TIMEOUT_SECONDS: u32 = 600;
 const DEFAULT_BOOTSTRAP_MAX_CHARS: u32 = 20_000;
 
@@ -45,6 +46,9 @@ pub(crate) fn resolve(
     document: &Node,
 ) -> Result<Vec<AgentSettings>, Diagnostic> {
     let Agents { defaults, mut list } = agents;
+    if list.len() > MAX_AGENTS {
+        return Err(Diagnostic::new(paths.config_file(), None, format!("has more than {MAX_AGENTS} agents")));
+    }
     refuse_repeated_ids(&list, document)?;
     check_rules(shared_policy, paths, document)?;
     list.iter().try_for_each(|entry| check_rules(&entry.policy, paths, document))?;

@@ -99,3 +99,22 @@ fn excerpt(bytes: &[u8], max_chars: usize, name: &str) -> String {
         Some(_) => format!("{start}\n[truncated at {max_chars} characters: read {name} for the rest]"),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_kind_of_session_gets_its_own_files() {
+        let check = |kind, extra: &str| {
+            let files = wanted(kind, jiff::civil::date(2028, 3, 1));
+            let names: Vec<_> = files.into_iter().map(|(name, _)| name).collect();
+            assert_eq!(names.join(" "), format!("AGENTS.md SOUL.md IDENTITY.md TOOLS.md{extra}"));
+        };
+        check(SessionKind::Main, " USER.md BOOTSTRAP.md MEMORY.md memory/2028-02-29.md memory/2028-03-01.md");
+        check(SessionKind::Owner, " USER.md BOOTSTRAP.md memory/2028-02-29.md memory/2028-03-01.md");
+        check(SessionKind::Guest, "");
+        check(SessionKind::Heartbeat, " USER.md HEARTBEAT.md");
+        check(SessionKind::Boot, " USER.md BOOT.md");
+    }
+}

@@ -159,7 +159,9 @@ impl Reader<'_> {
 }
 
 fn syntax_error(file: &Path, text: &str, error: &ParseError) -> Diagnostic {
-    let hint = match text.get(error.range().start..).and_then(|rest| rest.chars().next()) {
+    // The error may start at a bare key, and the culprit is then what ends it.
+    let rest = text.get(error.range().start..).unwrap_or_default();
+    let hint = match rest.chars().find(|c| !c.is_alphanumeric()) {
         Some('#') => "; a comment starts with //",
         Some('“' | '”' | '‘' | '’') => "; use straight quotes",
         Some('，' | '：') => "; use an ASCII comma or colon",
