@@ -43,7 +43,9 @@ impl Agents {
             idle_time: WORKER_IDLE_TIME,
         });
         let services = Services { config: config.clone(), database, broker, pool, client: Client::new() };
-        Ok(Self(config.agents.iter().map(|settings| Agent::new(services.clone(), settings.clone())).collect()))
+        Ok(Self(
+            config.agents().iter().map(|settings| Agent::new(services.clone(), settings.clone())).collect(),
+        ))
     }
 
     /// Makes a client's key canonical. One without the `agent:<id>:` prefix belongs to `agent`, or else to
@@ -65,7 +67,8 @@ impl Agents {
         mut sink: impl FnMut(Event<'_>) + Send,
         abort: CancellationToken,
     ) -> Ending {
-        let run = async { turn::run(self.agent(Some(turn.session.agent_id()))?, turn, &mut sink, &abort).await };
+        let run =
+            async { turn::run(self.agent(Some(turn.session.agent_id()))?, turn, &mut sink, &abort).await };
         match AssertUnwindSafe(run).catch_unwind().await.unwrap_or(Err(Error::Panic)) {
             Ok(Some(reply)) => Ending::Done(Box::new(reply)),
             Ok(None) => Ending::Aborted,

@@ -24,11 +24,17 @@ pub enum Error {
     Model(#[from] moltbot_models::Error),
     #[error(transparent)]
     Program(#[from] moltbot_sandbox::Failure),
-    #[error("A program may have {0} nested runs going on at once. Start fewer at a time, or import the code.")]
+    #[error(
+        "A program may have {0} nested runs going on at once. Start fewer at a time, or import the code."
+    )]
     TooManyNestedRuns(usize),
-    #[error("The turn was stopped at its time limit of {0:?}. The setting is agents.defaults.timeoutSeconds.")]
+    #[error(
+        "The turn was stopped at its time limit of {0:?}. The setting is agents.defaults.timeoutSeconds."
+    )]
     Timeout(Duration),
-    #[error("The turn was stopped after {0} rounds of tool calls without an answer. Say \"continue\" to go on.")]
+    #[error(
+        "The turn was stopped after {0} rounds of tool calls without an answer. Say \"continue\" to go on."
+    )]
     TooManySteps(usize),
     #[error("cannot find the running program, which workers are started from: {0}")]
     NoExecutable(std::io::Error),

@@ -11,6 +11,7 @@ mod conversation;
 mod error;
 mod event;
 mod prompt;
+mod session_prompt;
 mod tools;
 mod turn;
 pub mod workspace;

@@ -121,7 +121,8 @@ impl Sessions {
         let updated = self.0.database.write(move |connection| {
             let mut entry = index::get(connection, &key)?.unwrap_or_else(SessionEntry::new);
             entry.fields.extend(fields);
-            entry.updated_at = entry.updated_at.max(Timestamp::now().as_millisecond());
+            // Always later than before, so that a stale `sessions.json` never wins against this entry.
+            entry.updated_at = entry.updated_at.saturating_add(1).max(Timestamp::now().as_millisecond());
             index::put(connection, &key, &entry)?;
             Ok(entry)
         });

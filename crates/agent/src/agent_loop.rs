@@ -1,0 +1,109 @@
+//! The loop: ask the model, run the tools it calls, and repeat until it answers in words alone.
+//!
+//! Each message is stored before the next step begins. However the loop stops, every stored call has a
+//! result and the text that had arrived is kept.
+
+use moltbot_models::{AssistantMessage, Block, Client, Message, Model, Request, StopReason, ToolCall, Usage};
+use tokio_util::sync::CancellationToken;
+
+use crate::conversation::Conversation;
+use crate::tools::{self, Failure, Tools, result_message};
+use crate::{Error, Event};
+
+/// The most requests in one turn.
+const MAX_STEPS: usize = 100;
+
+pub(crate) struct Loop<'a> {
+    pub client: &'a Client,
+    pub model: &'a Model,
+    pub system: &'a str,
+    pub tools: &'a Tools,
+    pub conversation: Conversation<'a>,
+    pub sink: &'a mut (dyn FnMut(Event<'_>) + Send),
+    pub stop: &'a CancellationToken,
+    /// What the requests so far have used.
+    pub usage: Usage,
+}
+
+impl Loop<'_> {
+    /// Returns the model's answer, or `None` if it was stopped first.
+    pub async fn run(&mut self) -> Result<Option<AssistantMessage>, Error> {
+        for _ in 0..MAX_STEPS {
+            let Some(reply) = self.ask().await? else { return Ok(None) };
+            if reply.tool_calls().next().is_none() {
+                return Ok(Some(reply));
+            }
+            // One at a time, as a model often writes a file in one call and uses it in the next.
+            for call in reply.tool_calls() {
+                self.call(call).await?;
+            }
+            if self.stop.is_cancelled() {
+                return Ok(None);
+            }
+        }
+        Err(Error::TooManySteps(MAX_STEPS))
+    }
+
+    /// Streams one reply and stores it, or as much of its text as came.
+    async fn ask(&mut self) -> Result<Option<AssistantMessage>, Error> {
+        let request = Request {
+            system: self.system,
+            messages: self.conversation.messages(),
+            tools: tools::declarations(),
+        };
+        let mut text = String::new();
+        let stream = self.client.stream(self.model, request, |event| match event {
+            moltbot_models::Event::Thinking(piece) => (self.sink)(Event::Thinking(piece)),
+            moltbot_models::Event::Text(piece) => {
+                text.push_str(piece);
+                (self.sink)(Event::Text(piece));
+            }
+            moltbot_models::Event::ToolCall(_) => {}
+        });
+        let outcome = self.stop.run_until_cancelled(stream).await.transpose();
+
+        let partial = |stop_reason, error_message| AssistantMessage {
+            content: if text.is_empty() { Vec::new() } else { vec![Block::text(text)] },
+            stop_reason,
+            error_message,
+            ..AssistantMessage::new(self.model)
+        };
+        let stored = match &outcome {
+            Ok(Some(reply)) => reply.clone(),
+            Ok(None) => partial(StopReason::Aborted, None),
+            Err(error) => partial(StopReason::Error, Some(error.to_string())),
+        };
+        add(&mut self.usage, stored.usage);
+        self.conversation.push(Message::Assistant(stored)).await?;
+        Ok(outcome?)
+    }
+
+    async fn call(&mut self, call: &ToolCall) -> Result<(), Error> {
+        if self.stop.is_cancelled() {
+            let skipped = result_message(call, Err(Failure::stopped()));
+            return self.conversation.push(Message::ToolResult(skipped)).await;
+        }
+        (self.sink)(Event::ToolStart(call));
+        let outcome = match &call.arguments_error {
+            Some(problem) => Err(Failure::invalid(problem)),
+            None => self.tools.call(&call.name, call.arguments.clone()).await,
+        };
+        let result = result_message(call, outcome);
+        self.conversation.push(Message::ToolResult(result.clone())).await?;
+        (self.sink)(Event::ToolResult(&result));
+        Ok(())
+    }
+}
+
+fn add(sum: &mut Usage, usage: Usage) {
+    sum.input += usage.input;
+    sum.output += usage.output;
+    sum.cache_read += usage.cache_read;
+    sum.cache_write += usage.cache_write;
+    sum.total_tokens += usage.total_tokens;
+    sum.cost.input += usage.cost.input;
+    sum.cost.output += usage.cost.output;
+    sum.cost.cache_read += usage.cost.cache_read;
+    sum.cost.cache_write += usage.cost.cache_write;
+    sum.cost.total += usage.cost.total;
+}

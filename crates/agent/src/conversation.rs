@@ -1,0 +1,111 @@
+//! A session's messages as the model sees them, kept in step with its transcript.
+//!
+//! Every message passes through [`for_model`], whether it was stored a year ago or just now, so a request
+//! always begins with the bytes of the one before it and the provider's cache stays warm.
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use moltbot_models::{Block, Message, StopReason, ToolCall};
+use moltbot_store::Session;
+
+use crate::Error;
+
+const INTERRUPTED: &str = "This call was interrupted, and its outcome is unknown: it may or may not have taken \
+                           effect. Check before you repeat it.";
+
+pub(crate) struct Conversation<'a> {
+    session: &'a Session,
+    zone: TimeZone,
+    messages: Vec<Message>,
+}
+
+impl<'a> Conversation<'a> {
+    /// Loads the history, and closes the calls that a crash left open without running them again.
+    pub async fn resume(session: &'a Session, zone: TimeZone) -> Result<Self, Error> {
+        // The peer's transcripts also hold roles that mean nothing to a model.
+        let stored = session.messages();
+        let known = stored.iter().filter_map(|json| serde_json::from_str(json.get()).ok());
+        let mut messages: Vec<_> = known.map(|message| for_model(message, &zone)).collect();
+        withhold_failed_images(&mut messages);
+        let mut conversation = Self { session, zone, messages };
+        for call in conversation.open_calls() {
+            conversation.push(Message::tool_result(&call, vec![Block::text(INTERRUPTED)], true)).await?;
+        }
+        Ok(conversation)
+    }
+
+    pub fn messages(&self) -> &[Message] {
+        &self.messages
+    }
+
+    /// Adds a message, which is on the disk when this returns.
+    pub async fn push(&mut self, message: Message) -> Result<(), Error> {
+        self.session.append(&message).await?;
+        self.messages.push(for_model(message, &self.zone));
+        Ok(())
+    }
+
+    /// The calls of the last reply that have no result.
+    fn open_calls(&self) -> Vec<ToolCall> {
+        let mut answered = Vec::new();
+        for message in self.messages.iter().rev() {
+            match message {
+                Message::ToolResult(result) => answered.push(&result.tool_call_id),
+                Message::Assistant(reply) => {
+                    return reply
+                        .tool_calls()
+                        .filter(|call| !answered.contains(&&call.id))
+                        .cloned()
+                        .collect();
+                }
+                Message::User(_) => break,
+            }
+        }
+        Vec::new()
+    }
+}
+
+fn for_model(mut message: Message, zone: &TimeZone) -> Message {
+    match &mut message {
+        // The time is told here, because in the system prompt it would change every request's first bytes.
+        Message::User(user) => {
+            if let Some(stamp) = stamp(user.timestamp, zone) {
+                match user.content.first_mut() {
+                    Some(Block::Text { text }) => *text = format!("{stamp} {text}"),
+                    _ => user.content.insert(0, Block::text(stamp)),
+                }
+            }
+        }
+        // A reply that broke off may hold half a call, or reasoning without its signature.
+        Message::Assistant(reply) if matches!(reply.stop_reason, StopReason::Error | StopReason::Aborted) => {
+            reply.content.retain(|block| matches!(block, Block::Text { .. }));
+        }
+        Message::Assistant(_) | Message::ToolResult(_) => {}
+    }
+    message
+}
+
+/// A provider that refuses an image would refuse every later request that held it, so the images that were
+/// new in a failed request are not sent again.
+fn withhold_failed_images(messages: &mut [Message]) {
+    let mut failed = false;
+    for message in messages.iter_mut().rev() {
+        let content = match message {
+            Message::Assistant(reply) => {
+                failed = reply.stop_reason == StopReason::Error;
+                continue;
+            }
+            Message::User(user) => &mut user.content,
+            Message::ToolResult(result) => &mut result.content,
+        };
+        for block in content.iter_mut().filter(|block| failed && matches!(block, Block::Image { .. })) {
+            *block = Block::text("[An image is left out here, because the request that held it failed.]");
+        }
+    }
+}
+
+/// Such as `[Fri 2026-12-25 17:30 +08:00]`.
+fn stamp(unix_ms: u64, zone: &TimeZone) -> Option<String> {
+    let time = Timestamp::from_millisecond(i64::try_from(unix_ms).ok().filter(|&ms| ms > 0)?).ok()?;
+    Some(time.to_zoned(zone.clone()).strftime("[%a %Y-%m-%d %H:%M %:z]").to_string())
+}

@@ -1,0 +1,141 @@
+//! The tools that a model, or a program it wrote, can call. All of them act through the broker.
+
+mod edit;
+mod output;
+mod printed;
+mod read;
+mod run;
+mod write;
+
+use std::sync::{Arc, LazyLock};
+
+use moltbot_broker::{Broker, Caller, Run};
+use moltbot_models::ToolDeclaration;
+use moltbot_policy::Policy;
+use moltbot_sandbox::{Pool, Program};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use tokio::sync::{Mutex, Semaphore};
+use tokio_util::sync::CancellationToken;
+
+pub(crate) use self::output::{Failure, Outcome, result_message};
+
+/// Each round of conflicts has a winner, so this many writers can race for one file.
+const MAX_ATTEMPTS: usize = 32;
+
+/// The same list for every request, as a change would spoil the provider's cache.
+pub(crate) fn declarations() -> &'static [ToolDeclaration] {
+    static ALL: LazyLock<[ToolDeclaration; 4]> = LazyLock::new(|| {
+        [read::declaration(), write::declaration(), edit::declaration(), run::declaration()]
+    });
+    &*ALL
+}
+
+/// The tools as one caller holds them: a turn, or a program.
+#[derive(Clone)]
+pub(crate) struct Tools {
+    scope: Arc<Scope>,
+    /// Set when the caller is a program.
+    parent: Option<Arc<Parent>>,
+}
+
+/// Who the tools act for, and with what.
+pub(crate) struct Scope {
+    pub broker: Broker,
+    pub pool: Pool,
+    pub policy: Arc<Policy>,
+    pub agent: String,
+    pub session: Option<String>,
+    /// What every program starts with; its source, name and arguments are still empty.
+    pub surroundings: Program,
+    pub stop: CancellationToken,
+}
+
+/// What the tool calls of a program, and of the programs below it, share.
+struct Parent {
+    run: Run,
+    /// A permit for each nested run. Those take no place in the pool, so this is their only bound.
+    nested: Semaphore,
+    /// Within one transaction no conflict would tell that two edits of a file had overlapped.
+    changing: Mutex<()>,
+}
+
+impl Tools {
+    pub fn new(scope: Scope) -> Self {
+        Self { scope: Arc::new(scope), parent: None }
+    }
+
+    pub async fn call(&self, name: &str, arguments: Value) -> Outcome {
+        match name {
+            "read" => {
+                let args: read::Args = parse(name, arguments)?;
+                self.unless_stopped(read::call(&self.begin(name, &args.path), &args)).await
+            }
+            "write" => {
+                let args: write::Args = parse(name, arguments)?;
+                self.change(name, &args.path, |run| write::call(run, &args)).await
+            }
+            "edit" => {
+                let args: edit::Args = parse(name, arguments)?;
+                self.change(name, &args.path, |run| edit::call(run, &args)).await
+            }
+            "run" => run::call(self, parse(name, arguments)?).await,
+            _ => {
+                let known: Vec<_> = declarations().iter().map(|tool| tool.name.as_str()).collect();
+                Err(Failure::invalid(format!(
+                    "There is no tool {name:?}. The tools are {}.",
+                    known.join(", ")
+                )))
+            }
+        }
+    }
+
+    /// Makes a change as a transaction of its own, or as part of the calling program's.
+    async fn change<F>(&self, tool: &str, path: &str, stage: impl Fn(Run) -> F) -> Outcome
+    where
+        F: Future<Output = Outcome>,
+    {
+        if let Some(parent) = &self.parent {
+            let _alone = parent.changing.lock().await;
+            return stage(parent.run.clone()).await;
+        }
+        let mut attempts = 1;
+        loop {
+            let run = self.begin(tool, path);
+            let output = self.unless_stopped(stage(run.clone())).await?;
+            // A commit is never abandoned halfway, so that the result can say what happened.
+            match run.commit().await {
+                Ok(committed) => return Ok(output.with_changes(committed.as_ref())),
+                Err(moltbot_broker::Error::Conflict(_)) if attempts < MAX_ATTEMPTS => attempts += 1,
+                Err(error) => return Err(Failure::cannot(tool, path)(error)),
+            }
+        }
+    }
+
+    /// The calling program's transaction, or else a new one.
+    pub fn begin(&self, tool: &str, path: &str) -> Run {
+        let Scope { broker, policy, agent, session, .. } = &*self.scope;
+        match &self.parent {
+            Some(parent) => parent.run.clone(),
+            None => broker.begin(Caller {
+                agent: agent.clone(),
+                session: session.clone(),
+                label: format!("{tool} {path}"),
+                policy: policy.clone(),
+            }),
+        }
+    }
+
+    async fn unless_stopped<T>(&self, work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
+        self.scope.stop.run_until_cancelled(work).await.unwrap_or_else(|| Err(Failure::stopped()))
+    }
+}
+
+/// Reads a call's arguments. Every tool refuses unknown ones: ignoring `append: true` would destroy a file.
+fn parse<T: DeserializeOwned>(tool: &str, arguments: Value) -> Result<T, Failure> {
+    if !arguments.is_object() {
+        return Err(Failure::invalid(format!("{tool} takes one object of named arguments.")));
+    }
+    serde_path_to_error::deserialize(arguments)
+        .map_err(|error| Failure::invalid(format!("Bad arguments for {tool}, so nothing was done: {error}")))
+}

@@ -1,0 +1,90 @@
+//! What surrounds the loop in one turn: the session's lock, the prompt, the time limit and the index.
+
+use std::pin::pin;
+
+use jiff::Timestamp;
+use moltbot_models::{AssistantMessage, Message, Usage, UserMessage};
+use serde_json::{Map, Value};
+use tokio_util::sync::CancellationToken;
+
+use crate::agent::Agent;
+use crate::agent_loop::Loop;
+use crate::conversation::Conversation;
+use crate::{Error, Event, Reply, Turn, session_prompt};
+
+type Sink<'a> = &'a mut (dyn FnMut(Event<'_>) + Send);
+
+/// Returns the reply, or `None` if the turn was aborted.
+pub(crate) async fn run(
+    agent: &Agent,
+    turn: Turn,
+    sink: Sink<'_>,
+    abort: &CancellationToken,
+) -> Result<Option<Reply>, Error> {
+    let limit = turn.timeout.unwrap_or(agent.settings.timeout);
+    let stop = abort.child_token();
+    let mut answer = pin!(answer(agent, turn, sink, &stop));
+    if let Ok(outcome) = tokio::time::timeout(limit, &mut answer).await {
+        return outcome;
+    }
+    // Running out of time takes the same road as an abort, so that the transcript is left whole.
+    stop.cancel();
+    match answer.await? {
+        None if !abort.is_cancelled() => Err(Error::Timeout(limit)),
+        outcome => Ok(outcome),
+    }
+}
+
+async fn answer(
+    agent: &Agent,
+    turn: Turn,
+    sink: Sink<'_>,
+    stop: &CancellationToken,
+) -> Result<Option<Reply>, Error> {
+    let (key, settings) = (&turn.session, &agent.settings);
+    let lock = agent.sessions.lock(key, &settings.workspace);
+    let Some(session) = stop.run_until_cancelled(lock).await.transpose()? else { return Ok(None) };
+    let mut conversation = Conversation::resume(&session, settings.time_zone.clone()).await?;
+    let timestamp = Timestamp::now().as_millisecond().unsigned_abs();
+    conversation.push(Message::User(UserMessage { content: turn.content, timestamp })).await?;
+    sink(Event::Stored);
+
+    let model = agent.model()?;
+    let tools = agent.tools(Some(key), stop.clone()).await?;
+    let system = session_prompt::build(settings, key, &session, tools.begin("load", "prompt"));
+    let Some(system) = stop.run_until_cancelled(system).await.transpose()? else { return Ok(None) };
+    let client = &agent.services.client;
+    let mut agent_loop = Loop {
+        client,
+        model: &model,
+        system: &system,
+        tools: &tools,
+        conversation,
+        sink,
+        stop,
+        usage: Usage::default(),
+    };
+    let outcome = agent_loop.run().await;
+    let usage = agent_loop.usage;
+
+    let mut fields = Map::new();
+    fields.insert("modelProvider".into(), model.provider.as_str().into());
+    fields.insert("model".into(), model.id.as_str().into());
+    fields.insert("contextTokens".into(), model.context_window.into());
+    fields.insert("abortedLastRun".into(), matches!(outcome, Ok(None)).into());
+    if let Ok(Some(message)) = &outcome {
+        fields.extend(token_counts(usage, message));
+    }
+    // The reply is in the transcript by now, and is worth more to the owner than this failure.
+    if let Err(error) = agent.sessions.update(key, fields).await {
+        tracing::warn!("the entry of {key} is out of date: {error}");
+    }
+    Ok(outcome?.map(|message| Reply { session_id: session.id().to_owned(), message, usage }))
+}
+
+/// As the peer counts: the turn's input and output, and as the total how full the last request was.
+fn token_counts(turn: Usage, last: &AssistantMessage) -> [(String, Value); 3] {
+    let context = last.usage.input + last.usage.cache_read + last.usage.cache_write;
+    [("inputTokens", turn.input), ("outputTokens", turn.output), ("totalTokens", context)]
+        .map(|(name, count)| (name.to_owned(), count.into()))
+}
