@@ -8,8 +8,9 @@ export type { Answer, Body, Calls, DirEntry, FileKind, Position, Stat } from "./
 export { callAsync, callSync, Fault, native } from "./core/calls.ts";
 export type { Library } from "./core/library.ts";
 export { nextTick, setImmediateTask, setTimer, type Task } from "./core/loop.ts";
-export { builtinNames, createRequire } from "./core/modules.ts";
+export { createRequire } from "./core/modules.ts";
 export { exit, lifecycle, type Program, program } from "./core/process.ts";
+export { builtinNames } from "./core/resolve.ts";
 
 import { engine } from "./core/engine.ts";
 

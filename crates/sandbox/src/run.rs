@@ -82,7 +82,10 @@ pub enum Failure {
     MemoryLimit(usize),
     #[error("The program was stopped at its output limit of {}. Print less, or write to a file.", size(*.0))]
     OutputLimit(usize),
-    #[error("The program is larger than the limit of {}. Keep data in a file and read it.", size(MAX_SOURCE_BYTES))]
+    #[error(
+        "The program is larger than the limit of {}. Keep data in a file and read it.",
+        size(MAX_SOURCE_BYTES)
+    )]
     SourceLimit,
     #[error("The program is nested too deeply to run. Flatten its brackets, expressions or data.")]
     NestingLimit,

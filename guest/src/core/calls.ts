@@ -86,7 +86,7 @@ export function native<Value = null>(
   return open(engine.native(name, JSON.stringify(params), body));
 }
 
-export function open<Value>([json, body]: RawAnswer, origin?: Error): Answer<Value> {
+function open<Value>([json, body]: RawAnswer, origin?: Error): Answer<Value> {
   const result: { Ok: Value } | { Err: { code: string; message: string } } = JSON.parse(json);
   if ("Ok" in result) return { value: result.Ok, body };
   const fault = new Fault(result.Err.code, result.Err.message);

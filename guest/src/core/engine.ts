@@ -3,7 +3,20 @@
 /** A JSON `{Ok: value}` or `{Err: fault}`, and a body. */
 export type RawAnswer = [json: string, body: Uint8Array<ArrayBuffer>];
 
+/** Mirrors `Compiled` in `crates/sandbox/src/js/compile.rs`. A frame is one line of a stack. */
+export type Compiled =
+  | { kind: "module"; code: string; imports: { specifier: string; name: string | null; frame: string }[] }
+  | { kind: "commonJs"; code: string }
+  | { kind: "invalid"; message: string; frame: string };
+
 interface Engine {
+  /** Hands over the functions that the worker calls. */
+  register(
+    main: (program: string, source: Uint8Array) => void,
+    resolve: (specifier: string, importer: string) => string,
+    load: (name: string) => string,
+    trackRejection: (promise: Promise<unknown>, reason: unknown, handled: number) => void,
+  ): void;
   /** Sends a host call and returns its id. */
   send(json: string, body: string | Uint8Array): number;
   /** Blocks until the call is answered. */
@@ -19,8 +32,8 @@ interface Engine {
   peekPromise(promise: Promise<unknown>): [state: 0 | 1 | 2, value: unknown];
   /** Runs promise jobs until none is left. */
   runJobs(): void;
-  /** Turns TypeScript or JavaScript into what QuickJS runs. Answers with the format, and the code as the body. */
-  compile(path: string, source: string | Uint8Array): RawAnswer;
+  /** Turns TypeScript or JavaScript into what QuickJS runs. Returns a `Compiled` as JSON. */
+  compile(path: string, source: Uint8Array): string;
   /** Evaluates a script and returns its value. */
   evalScript(name: string, code: string): unknown;
   /** Loads and starts an ES module. */

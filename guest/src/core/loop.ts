@@ -79,7 +79,7 @@ export function awaitAnswer(id: number): Promise<RawAnswer> {
 }
 
 /** The engine calls this when a promise is rejected with no handler, and again if it gets one. */
-export function trackRejection(promise: Promise<unknown>, reason: unknown, handled: boolean): void {
+export function trackRejection(promise: Promise<unknown>, reason: unknown, handled: number): void {
   if (handled) rejections.delete(promise);
   else rejections.set(promise, reason);
 }
