@@ -12,6 +12,7 @@ const DEFAULT_CONTEXT_WINDOW: u64 = 128_000;
 const HOSTED_IDLE_SECONDS: u64 = 180;
 /// A local server says nothing while it loads the model and reads the prompt, which on a CPU takes minutes.
 const LOCAL_IDLE_SECONDS: u64 = 600;
+const MAX_IDLE_SECONDS: u64 = 24 * 60 * 60;
 
 /// Resolves `reference`, which is `provider/model`, a provider alone, or a model that some provider lists.
 ///
@@ -154,7 +155,7 @@ impl<'a> Provider<'a> {
             },
             cost: model.cost,
             compat: model.compat,
-            idle_timeout: Duration::from_secs(idle_seconds),
+            idle_timeout: Duration::from_secs(idle_seconds.min(MAX_IDLE_SECONDS)),
         })
     }
 

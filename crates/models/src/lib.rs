@@ -4,12 +4,18 @@
 //! unchanged and errors must reach the user in the provider's words. This crate knows nothing of config
 //! files, sessions or what a tool does.
 
+mod anthropic;
 mod choose;
 mod client;
 mod definition;
+mod draft;
 mod error;
+mod failure;
+mod history;
+mod http;
 mod message;
 mod model;
+mod openai;
 mod presets;
 mod request;
 

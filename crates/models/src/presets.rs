@@ -48,7 +48,7 @@ pub(crate) const PRESETS: &[Preset] = &[
         api: Api::OpenAiCompletions,
         base_url: "https://api.deepseek.com",
         key_variable: Some("DEEPSEEK_API_KEY"),
-        default_model: "deepseek-v4-flash",
+        default_model: "deepseek-flash",
         context_window: 128_000,
         reads_images: false,
     },

@@ -1,0 +1,162 @@
+//! A reply while it arrives. The formats fill it in, and what makes it a sound message is decided here, once.
+
+use serde_json::{Value, json};
+
+use crate::failure::Failure;
+use crate::history::CallIds;
+use crate::{
+    AssistantMessage, Block, Cost, Event, Message, Model, Prices, Request, StopReason, Thinking, ToolCall,
+    Usage,
+};
+
+pub(crate) struct Draft<'a> {
+    pieces: Vec<Piece>,
+    pub usage: Usage,
+    /// Set when the provider says that the reply is complete.
+    pub stop: Option<StopReason>,
+    on_event: &'a mut (dyn FnMut(Event<'_>) + Send),
+}
+
+pub(crate) enum Piece {
+    Text(String),
+    Thinking(Thinking),
+    Call(PartialCall),
+}
+
+#[derive(Default)]
+pub(crate) struct PartialCall {
+    pub id: String,
+    pub name: String,
+    pub arguments: String,
+}
+
+impl<'a> Draft<'a> {
+    pub fn new(on_event: &'a mut (dyn FnMut(Event<'_>) + Send)) -> Self {
+        Self { pieces: Vec::new(), usage: Usage::default(), stop: None, on_event }
+    }
+
+    /// Returns the place by which the piece is reached later.
+    pub fn open(&mut self, piece: Piece) -> usize {
+        self.pieces.push(piece);
+        self.pieces.len() - 1
+    }
+
+    pub fn add_text(&mut self, more: &str) {
+        if more.is_empty() {
+            return;
+        }
+        if let Some(Piece::Text(text)) = self.pieces.last_mut() {
+            text.push_str(more);
+        } else {
+            if self.pieces.iter().rev().any(|piece| matches!(piece, Piece::Text(_))) {
+                // A message's text has a line break between its blocks.
+                (self.on_event)(Event::Text("\n"));
+            }
+            self.open(Piece::Text(more.to_owned()));
+        }
+        (self.on_event)(Event::Text(more));
+    }
+
+    pub fn add_thinking(&mut self, place: usize, more: &str) {
+        if let Some(thinking) = self.thinking(place).filter(|_| !more.is_empty()) {
+            thinking.thinking.push_str(more);
+            (self.on_event)(Event::Thinking(more));
+        }
+    }
+
+    pub fn thinking(&mut self, place: usize) -> Option<&mut Thinking> {
+        match self.pieces.get_mut(place) {
+            Some(Piece::Thinking(thinking)) => Some(thinking),
+            _ => None,
+        }
+    }
+
+    pub fn call(&mut self, place: usize) -> Option<&mut PartialCall> {
+        match self.pieces.get_mut(place) {
+            Some(Piece::Call(call)) => Some(call),
+            _ => None,
+        }
+    }
+
+    pub fn finish(mut self, model: &Model, request: Request<'_>) -> Result<AssistantMessage, Failure> {
+        let hit_limit = self.stop == Some(StopReason::Length);
+        if let Some(Piece::Call(last)) = self.pieces.last()
+            && !last.is_complete()
+        {
+            if hit_limit {
+                self.pieces.pop();
+            } else if self.stop.is_none() {
+                return Err(Failure::Broken("the stream ended inside a tool call".to_owned()));
+            }
+        }
+        let mut ids = CallIds::taken_in(request.messages);
+        let blocks = self.pieces.into_iter().filter_map(|piece| match piece {
+            Piece::Text(text) => Some(Block::Text { text }),
+            Piece::Thinking(thinking) => Some(Block::Thinking(thinking)),
+            Piece::Call(call) if call.name.is_empty() => None,
+            Piece::Call(call) => Some(Block::ToolCall(call.finish(&mut ids))),
+        });
+        let mut message = AssistantMessage {
+            content: blocks.collect(),
+            usage: priced(self.usage, model.cost.unwrap_or_default()),
+            stop_reason: if hit_limit { StopReason::Length } else { StopReason::Stop },
+            ..AssistantMessage::new(model)
+        };
+        if message.tool_calls().next().is_some() {
+            message.stop_reason = StopReason::ToolUse;
+        } else if message.text().trim().is_empty() {
+            let has_used_tools = matches!(request.messages.last(), Some(Message::ToolResult(_)));
+            let tools_suspected = !request.tools.is_empty() && !has_used_tools;
+            return Err(if hit_limit { Failure::OutOfTokens } else { Failure::Empty { tools_suspected } });
+        }
+        message.tool_calls().for_each(|call| (self.on_event)(Event::ToolCall(call)));
+        Ok(message)
+    }
+}
+
+impl PartialCall {
+    pub fn is_complete(&self) -> bool {
+        self.arguments.trim_end().ends_with('}')
+            && serde_json::from_str::<serde::de::IgnoredAny>(&self.arguments).is_ok()
+    }
+
+    fn finish(self, ids: &mut CallIds) -> ToolCall {
+        let written = if self.arguments.trim().is_empty() { "null" } else { &self.arguments };
+        let (arguments, arguments_error) = match serde_json::from_str(written) {
+            Ok(Value::Object(arguments)) => (arguments.into(), None),
+            Ok(Value::Null) => (json!({}), None),
+            Ok(_) => (json!({}), Some("The arguments must be a JSON object.".to_owned())),
+            Err(error) => (json!({}), Some(format!("The arguments are not valid JSON: {error}."))),
+        };
+        ToolCall { id: ids.claim(&self.id), name: self.name, arguments, arguments_error }
+    }
+}
+
+fn priced(usage: Usage, prices: Prices) -> Usage {
+    let counts = [usage.input, usage.output, usage.cache_read, usage.cache_write];
+    let dollars = |tokens: u64, price: f64| tokens as f64 * price / 1e6;
+    let input = dollars(usage.input, prices.input);
+    let output = dollars(usage.output, prices.output);
+    let cache_read = dollars(usage.cache_read, prices.cache_read);
+    let cache_write = dollars(usage.cache_write, prices.cache_write);
+    Usage {
+        total_tokens: counts.into_iter().fold(0, u64::saturating_add),
+        cost: Cost {
+            input,
+            output,
+            cache_read,
+            cache_write,
+            total: input + output + cache_read + cache_write,
+        },
+        ..usage
+    }
+}
+
+/// Servers leave out a field, or send null, where they have nothing to say.
+pub(crate) fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+pub(crate) fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
