@@ -1,1 +1,46 @@
-//! The Moltbot gateway protocol: frames, schema and a client.
+//! The wire protocol of the Moltbot gateway, versions 3 and 4, and an async [`Client`].
+//!
+//! Every WebSocket text message is one JSON [`Frame`]. The parameters of a request are a type that implements
+//! [`Method`], and the payload of an event one that implements [`Event`]. All of them derive
+//! [`schemars::JsonSchema`]. Unknown fields are ignored, because both ends keep gaining new ones.
+//!
+//! ```no_run
+//! use moltbot_protocol::{ChatEvent, ChatSend, ChatState, Client, Connect, Scope};
+//!
+//! # async fn example() -> Result<(), Box<dyn std::error::Error>> {
+//! let connect = Connect::operator("the gateway token", &[Scope::Write]);
+//! let mut client = Client::connect("ws://127.0.0.1:18789", connect).await?;
+//! let sent = client.call(&ChatSend::new("main", "Hello", "a unique key")).await?;
+//! loop {
+//!     let Some(chat) = client.next_event().await?.parse::<ChatEvent>()? else { continue };
+//!     if chat.run_id == sent.run_id && !matches!(chat.state, ChatState::Delta { .. }) {
+//!         println!("{:?}", chat.state);
+//!         return Ok(());
+//!     }
+//! }
+//! # }
+//! ```
+#![warn(missing_docs)]
+
+mod chat;
+mod client;
+mod frame;
+mod handshake;
+mod run;
+mod system;
+
+pub use chat::{
+    ChatAbort, ChatAbortResult, ChatHistory, ChatHistoryResult, ChatSend, ChatSendResult, MAIN_SESSION,
+    SendStatus,
+};
+pub use client::{Client, ClientError};
+pub use frame::{ErrorCode, ErrorShape, Event, EventFrame, Frame, Method, Request, Response};
+pub use handshake::{
+    Challenge, ClientInfo, Connect, Credentials, Features, Grant, Hello, Limits, OPERATOR, Scope, ServerInfo,
+    SessionDefaults, Snapshot, StateVersion, TOOL_EVENTS, VERSIONS,
+};
+pub use run::{
+    AgentEvent, AgentStream, ChatEvent, ChatMessage, ChatState, Content, Lifecycle, TextProgress, ToolPhase,
+    ToolProgress, ToolResult,
+};
+pub use system::{AgentHealth, Health, HealthResult, Shutdown, Tick};
