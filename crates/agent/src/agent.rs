@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use moltbot_broker::{Broker, load_policy};
 use moltbot_config::{AgentSettings, Config};
 use moltbot_models::{Client, Model};
@@ -50,7 +52,7 @@ impl Agent {
         let surroundings = Program {
             cwd: policy.places().workspace.to_string_lossy().into_owned(),
             home: policy.places().home.to_string_lossy().into_owned(),
-            time_zone: self.settings.time_zone.iana_name().unwrap_or("UTC").to_owned(),
+            time_zone: zone_name(&self.settings.time_zone),
             ..Program::default()
         };
         Ok(Tools::new(Scope {
@@ -77,4 +79,10 @@ impl Agent {
         };
         tokio::task::spawn_blocking(prepare).await.unwrap_or(Err(Error::Panic))
     }
+}
+
+/// A container's zone often has no name. Its present offset then stands in, with the sign that `Etc/GMT` uses.
+fn zone_name(zone: &TimeZone) -> String {
+    let by_offset = || format!("Etc/GMT{:+}", -zone.to_offset(Timestamp::now()).seconds() / 3600);
+    zone.iana_name().map_or_else(by_offset, str::to_owned)
 }

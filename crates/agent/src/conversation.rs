@@ -107,5 +107,5 @@ fn withhold_failed_images(messages: &mut [Message]) {
 /// Such as `[Fri 2026-12-25 17:30 +08:00]`.
 fn stamp(unix_ms: u64, zone: &TimeZone) -> Option<String> {
     let time = Timestamp::from_millisecond(i64::try_from(unix_ms).ok().filter(|&ms| ms > 0)?).ok()?;
-    Some(time.to_zoned(zone.clone()).strftime("[%a %Y-%m-%d %H:%M %:z]").to_string())
+    Some(time.to_zoned_datetime(zone.clone()).strftime("[%a %Y-%m-%d %H:%M %:z]").to_string())
 }
