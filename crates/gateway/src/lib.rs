@@ -1,1 +1,58 @@
-//! The Moltbot gateway.
+//! The Moltbot gateway: it lets clients in, queues their messages for the agent, and tells them what happens.
+//!
+//! A connection passes through `http` and `socket`, and its requests through the table in `methods`. Messages
+//! wait in `lanes`, whose runs report to every client through the `hub`. Protocol types stop at this crate.
+
+mod allowance;
+mod claim;
+mod error;
+mod http;
+mod hub;
+mod lanes;
+mod limits;
+mod methods;
+mod server;
+mod socket;
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Instant, SystemTime, UNIX_EPOCH};
+
+use moltbot_agent::Agents;
+use moltbot_config::{Config, Secret};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use self::claim::Claim;
+pub use self::claim::Running;
+pub use self::error::Error;
+pub use self::server::Gateway;
+
+/// What a gateway's connections and lanes have in common.
+struct Shared {
+    config: Arc<Config>,
+    agents: Agents,
+    token: Secret,
+    started: Instant,
+    hub: hub::Hub,
+    lanes: lanes::Lanes,
+    connections: TaskTracker,
+    /// Fires once the last run has ended and connections are to close.
+    closing: CancellationToken,
+}
+
+/// A panic costs one turn, so it must not make a lock useless to everyone else.
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn now_ms() -> u64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64
+}
+
+/// An error with its causes, for a client that cannot walk them.
+fn describe(error: &dyn std::error::Error) -> String {
+    std::iter::successors(Some(error), |error| error.source())
+        .map(ToString::to_string)
+        .collect::<Vec<_>>()
+        .join(": ")
+}

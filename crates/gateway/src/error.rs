@@ -1,0 +1,28 @@
+//! Why a gateway cannot start, or cannot be found.
+
+use std::io;
+use std::path::PathBuf;
+
+use crate::Running;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(
+        "a gateway is already running for {} (process {}, {}); run `moltbot` to chat with it, \
+         or use --profile for a separate one",
+        state_dir.display(), running.pid, running.url()
+    )]
+    AlreadyRunning { state_dir: PathBuf, running: Running },
+    #[error("a gateway holds {} but is not listening; it may be stuck starting or stopping", .0.display())]
+    Locked(PathBuf),
+    #[error(
+        "port {0} is already in use by another program; stop it, or choose another port with `moltbot gateway --port` or gateway.port"
+    )]
+    PortTaken(u16),
+    #[error("cannot listen on port {port}")]
+    Listen { port: u16, source: io::Error },
+    #[error("cannot use the gateway's files in {}", path.display())]
+    State { path: PathBuf, source: io::Error },
+    #[error(transparent)]
+    Agents(#[from] moltbot_agent::Error),
+}

@@ -1,0 +1,129 @@
+//! The clients that are connected, and the queue of frames to each.
+//!
+//! Sending never waits. An event is serialised once and shared between the queues, and a client whose queue
+//! outgrows its limit is dropped, so a slow reader costs a run and the other readers nothing.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
+
+use moltbot_protocol::{Event, Grant};
+use serde::Serialize;
+use serde_json::value::RawValue;
+use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
+
+use crate::{limits, locked};
+
+/// What the handshake settled about a client.
+#[derive(Debug)]
+pub struct Peer {
+    pub protocol: u32,
+    pub grant: Grant,
+    pub wants_tool_events: bool,
+}
+
+/// JSON that is ready to go into a frame.
+pub type Payload = Arc<RawValue>;
+
+pub fn payload(value: &impl Serialize) -> serde_json::Result<Payload> {
+    serde_json::value::to_raw_value(value).map(Arc::from)
+}
+
+pub enum Outgoing {
+    /// A whole frame.
+    Response(String),
+    /// The connection adds its own sequence number.
+    Event { name: &'static str, payload: Payload },
+}
+
+impl Outgoing {
+    fn bytes(&self) -> usize {
+        match self {
+            Self::Response(frame) => frame.len(),
+            Self::Event { payload, .. } => payload.get().len(),
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Hub {
+    members: Mutex<Vec<Arc<Member>>>,
+}
+
+impl Hub {
+    /// Adds a client. It is a member until the returned queue is dropped.
+    pub fn join(&self, peer: Peer) -> (Arc<Member>, Queue<'_>) {
+        let (sender, receiver) = mpsc::unbounded_channel();
+        let member = Arc::new(Member {
+            peer,
+            sender,
+            backlog: AtomicUsize::new(0),
+            too_slow: CancellationToken::new(),
+        });
+        locked(&self.members).push(member.clone());
+        (member.clone(), Queue { hub: self, member, receiver })
+    }
+
+    /// Sends `event` to every client in its `audience`.
+    pub fn broadcast<E: Event>(&self, event: &E, audience: impl Fn(&Peer) -> bool) {
+        let members: Vec<_> =
+            locked(&self.members).iter().filter(|member| audience(&member.peer)).cloned().collect();
+        if members.is_empty() {
+            return;
+        }
+        match payload(event) {
+            Ok(payload) => {
+                for member in members {
+                    member.send(Outgoing::Event { name: E::NAME, payload: payload.clone() });
+                }
+            }
+            Err(error) => tracing::error!("cannot serialise a {} event: {error}", E::NAME),
+        }
+    }
+}
+
+/// The sending end of one client's queue.
+pub struct Member {
+    pub peer: Peer,
+    sender: mpsc::UnboundedSender<Outgoing>,
+    backlog: AtomicUsize,
+    too_slow: CancellationToken,
+}
+
+impl Member {
+    pub fn send(&self, frame: Outgoing) {
+        // Only what is already waiting counts, so that no single frame is too large for a prompt reader.
+        if self.backlog.fetch_add(frame.bytes(), Ordering::Relaxed) > limits::BACKLOG_BYTES {
+            self.too_slow.cancel();
+        } else {
+            // This fails only if the client has just left.
+            let _ = self.sender.send(frame);
+        }
+    }
+
+    /// Completes when the client has fallen too far behind.
+    pub async fn too_slow(&self) {
+        self.too_slow.cancelled().await;
+    }
+}
+
+/// The receiving end of one client's queue.
+pub struct Queue<'a> {
+    hub: &'a Hub,
+    member: Arc<Member>,
+    receiver: mpsc::UnboundedReceiver<Outgoing>,
+}
+
+impl Queue<'_> {
+    pub async fn next(&mut self) -> Option<Outgoing> {
+        let frame = self.receiver.recv().await?;
+        self.member.backlog.fetch_sub(frame.bytes(), Ordering::Relaxed);
+        Some(frame)
+    }
+}
+
+impl Drop for Queue<'_> {
+    fn drop(&mut self) {
+        locked(&self.hub.members).retain(|member| !Arc::ptr_eq(member, &self.member));
+    }
+}

@@ -1,0 +1,134 @@
+//! Who gets in, speaking which version, with which scopes.
+//!
+//! Clients match on the wording and the detail codes of refusals, so those are the protocol's, not ours.
+
+use axum::extract::ws::{Message, WebSocket, close_code};
+use moltbot_protocol::{
+    AgentEvent, Challenge, ChatEvent, Connect, Credentials, ErrorCode, ErrorShape, Event, Features, Frame,
+    Grant, Hello, Limits, MAIN_SESSION, Method, OPERATOR, Request, Response, Scope, ServerInfo,
+    SessionDefaults, Shutdown, Snapshot, StateVersion, TOOL_EVENTS, Tick, VERSIONS,
+};
+use serde_json::json;
+use sha2::{Digest, Sha256};
+use subtle::ConstantTimeEq;
+use uuid::Uuid;
+
+use super::{End, event, next_request};
+use crate::hub::Peer;
+use crate::{Shared, limits, methods, now_ms};
+
+const EVENTS: [&str; 5] = [Challenge::NAME, AgentEvent::NAME, ChatEvent::NAME, Tick::NAME, Shutdown::NAME];
+
+/// Challenges the client and judges its `connect`. Returns who it is, and the frame that tells it so.
+pub(super) async fn perform(
+    shared: &Shared,
+    socket: &mut WebSocket,
+    id: Uuid,
+) -> Result<(Peer, String), End> {
+    let challenge = Challenge { nonce: Uuid::new_v4().to_string(), ts: now_ms() };
+    socket.send(Message::text(event(Challenge::NAME, challenge, None)?)).await?;
+    let request = next_request(socket).await?;
+    let request_id = request.id.clone();
+    let response = |result| serde_json::to_string(&Frame::Response(Response::new(request_id, result)));
+    match admit(shared.token.expose(), request) {
+        Ok(peer) => {
+            let hello = response(Ok(hello(shared, &peer, id)))?;
+            Ok((peer, hello))
+        }
+        Err(Refusal { error, close }) => {
+            let reason = error.message.clone();
+            socket.send(Message::text(response(Err(error))?)).await?;
+            Err(End::Close(close, reason))
+        }
+    }
+}
+
+struct Refusal {
+    error: ErrorShape,
+    close: u16,
+}
+
+impl From<ErrorShape> for Refusal {
+    fn from(error: ErrorShape) -> Self {
+        Self { error, close: close_code::POLICY }
+    }
+}
+
+fn admit(token: &str, request: Request) -> Result<Peer, Refusal> {
+    if request.method != Connect::NAME {
+        return Err(ErrorShape::invalid("invalid handshake: first request must be connect").into());
+    }
+    let connect: Connect = methods::parse(request.params)?;
+    let protocol = connect.max_protocol.min(*VERSIONS.end());
+    if protocol < connect.min_protocol.max(*VERSIONS.start()) {
+        let details = json!({ "code": "PROTOCOL_MISMATCH", "expectedProtocol": VERSIONS.end() });
+        let error = ErrorShape::invalid("protocol mismatch").with_details(details);
+        return Err(Refusal { error, close: close_code::PROTOCOL });
+    }
+    authenticate(token, &connect.auth)?;
+    if let Some(role) = connect.role.filter(|role| role != OPERATOR) {
+        return Err(ErrorShape::invalid(format!("unauthorized role: {role}")).into());
+    }
+    Ok(Peer {
+        protocol,
+        grant: Grant { role: OPERATOR.into(), scopes: granted(connect.scopes, protocol) },
+        wants_tool_events: connect.caps.iter().any(|cap| cap == TOOL_EVENTS),
+    })
+}
+
+fn authenticate(token: &str, credentials: &Credentials) -> Result<(), ErrorShape> {
+    let Some(shown) =
+        [&credentials.token, &credentials.password].into_iter().flatten().find(|it| !it.is_empty())
+    else {
+        return Err(ErrorShape::new(
+            ErrorCode::NotPaired,
+            "device identity required (or send the gateway token)",
+        )
+        .with_details(json!({ "code": "DEVICE_IDENTITY_REQUIRED" })));
+    };
+    // Comparing digests hides the token's length as well as its content.
+    if Sha256::digest(shown).as_slice().ct_eq(Sha256::digest(token).as_slice()).into() {
+        return Ok(());
+    }
+    Err(ErrorShape::invalid("unauthorized: gateway token mismatch")
+        .with_details(json!({ "code": "AUTH_TOKEN_MISMATCH" })))
+}
+
+/// The token is the owner's, so it is good for any scope that exists. Asking for fewer narrows a connection.
+fn granted(mut asked: Vec<Scope>, protocol: u32) -> Vec<Scope> {
+    // Version 3 clients that name no scope expect all of them.
+    if asked.is_empty() && protocol == 3 {
+        return vec![Scope::Admin];
+    }
+    asked.retain(|scope| !matches!(scope, Scope::Other(_)));
+    asked
+}
+
+fn hello(shared: &Shared, peer: &Peer, id: Uuid) -> Hello {
+    let agent = &shared.config.default_agent().id;
+    Hello {
+        protocol: peer.protocol,
+        server: ServerInfo { version: env!("CARGO_PKG_VERSION").into(), conn_id: id.to_string() },
+        features: Features {
+            methods: methods::names().map(String::from).collect(),
+            events: EVENTS.map(String::from).into(),
+        },
+        snapshot: Snapshot {
+            presence: Vec::new(),
+            health: methods::current_health(shared),
+            state_version: StateVersion::default(),
+            uptime_ms: shared.started.elapsed().as_millis() as u64,
+            session_defaults: Some(SessionDefaults {
+                default_agent_id: agent.clone(),
+                main_key: MAIN_SESSION.into(),
+                main_session_key: format!("agent:{agent}:{MAIN_SESSION}"),
+            }),
+        },
+        auth: peer.grant.clone(),
+        policy: Limits {
+            max_payload: limits::FRAME_BYTES,
+            max_buffered_bytes: limits::BACKLOG_BYTES,
+            tick_interval_ms: limits::TICK_INTERVAL.as_millis() as u64,
+        },
+    }
+}

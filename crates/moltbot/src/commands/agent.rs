@@ -1,0 +1,89 @@
+//! `moltbot agent`: one turn, with the reply alone on standard output.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::bail;
+use moltbot_config::Config;
+use moltbot_gateway::Running;
+use moltbot_protocol::{ChatSend, MAIN_SESSION};
+use serde_json::json;
+use uuid::Uuid;
+
+use crate::link::Link;
+use crate::signals;
+use crate::terminal::turn::{self, Ending, Outcome};
+use crate::terminal::{self, View};
+
+/// What shells report for a command that Ctrl-C ended.
+const INTERRUPTED: u8 = 130;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// What to say
+    #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
+    message: String,
+    /// The agent to ask [default: the default agent]
+    #[arg(long, value_name = "ID")]
+    agent: Option<String>,
+    /// The session to speak in: a name, or agent:ID:NAME
+    #[arg(long, value_name = "KEY", default_value = MAIN_SESSION)]
+    session_key: String,
+    /// Short for --session-key explicit:ID
+    #[arg(long, value_name = "ID", conflicts_with = "session_key")]
+    session_id: Option<String>,
+    /// Run the turn in this process even if the gateway is running
+    #[arg(long)]
+    local: bool,
+    /// Print the outcome as one JSON object when the turn ends
+    #[arg(long)]
+    json: bool,
+}
+
+pub async fn run(args: Args, config: Config) -> anyhow::Result<ExitCode> {
+    if args.message.trim().is_empty() {
+        bail!("the message is empty");
+    }
+    let session = args.session_id.map_or(args.session_key, |id| format!("explicit:{id}"));
+    let mut send = ChatSend::new(session, args.message, Uuid::new_v4());
+    send.agent_id = args.agent;
+
+    let running = if args.local { None } else { Running::find(config.paths.state_dir()).await? };
+    let mut link = match running {
+        Some(running) => Link::join(&running, &config).await?,
+        None => Link::private(config).await?,
+    };
+    let view = if args.json { View::silent() } else { View::new() };
+    let terminate = signals::terminate()?;
+    let outcome = turn::take(&mut link.client, &send, view, terminate).await;
+    link.close().await;
+    let outcome = outcome?;
+
+    if args.json {
+        writeln!(io::stdout(), "{:#}", as_json(&send, &outcome))?;
+    }
+    match outcome.ending {
+        Ending::Done => Ok(ExitCode::SUCCESS),
+        Ending::Interrupted => {
+            terminal::tell("Stopped.");
+            Ok(ExitCode::from(INTERRUPTED))
+        }
+        Ending::Aborted(reason) | Ending::Failed(reason) => bail!(reason),
+    }
+}
+
+fn as_json(send: &ChatSend, outcome: &Outcome) -> serde_json::Value {
+    let (status, error) = match &outcome.ending {
+        Ending::Done => ("ok", None),
+        Ending::Interrupted => ("aborted", None),
+        Ending::Aborted(reason) => ("aborted", Some(reason)),
+        Ending::Failed(reason) => ("error", Some(reason)),
+    };
+    json!({
+        "runId": send.idempotency_key,
+        "sessionKey": outcome.session_key,
+        "status": status,
+        "result": { "payloads": [{ "text": outcome.reply }] },
+        "error": error,
+    })
+}

@@ -1,0 +1,46 @@
+//! The subcommands, one module each. Every module has the same two items:
+//!
+//! ```text
+//! #[derive(clap::Args)]
+//! pub struct Args { … }
+//! pub async fn run(args: Args, config: moltbot_config::Config) -> anyhow::Result<std::process::ExitCode>
+//! ```
+//!
+//! `main` applies `--profile`, loads the config, prints its warnings, and calls `run` inside a tokio runtime.
+//! An `Err` is reported there, once, with exit status 1. Commands print with `writeln!(io::stdout(), …)?`,
+//! which unlike `println!` survives a closed pipe.
+//!
+//! `setup` also has `pub fn ensure(config: &Config) -> anyhow::Result<()>`, which bare `moltbot` calls to
+//! create what is missing. It prints nothing when nothing was.
+
+mod agent;
+mod gateway;
+mod run;
+mod setup;
+mod start;
+
+use std::process::ExitCode;
+
+use moltbot_config::Config;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Send one message and print the reply
+    Agent(agent::Args),
+    /// Run the gateway in the foreground
+    Gateway(gateway::Args),
+    /// Run a program under the agent's policy, with no model
+    Run(run::Args),
+    /// Create the config and the workspace
+    Setup(setup::Args),
+}
+
+pub async fn run(command: Option<Command>, config: Config) -> anyhow::Result<ExitCode> {
+    match command {
+        None => start::run(config).await,
+        Some(Command::Agent(args)) => agent::run(args, config).await,
+        Some(Command::Gateway(args)) => gateway::run(args, config).await,
+        Some(Command::Run(args)) => run::run(args, config).await,
+        Some(Command::Setup(args)) => setup::run(args, config).await,
+    }
+}

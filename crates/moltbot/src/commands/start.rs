@@ -1,0 +1,124 @@
+//! Bare `moltbot`: sets up what is missing, starts or joins the gateway, and chats.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use moltbot_config::Config;
+use moltbot_gateway::{Error, Gateway, Running};
+use moltbot_protocol::{ChatSend, ClientError, MAIN_SESSION};
+use uuid::Uuid;
+
+use super::{gateway, setup};
+use crate::link::Link;
+use crate::signals;
+use crate::terminal::turn::{self, Ending};
+use crate::terminal::{self, Editor, View};
+
+const HISTORY_FILE: &str = "chat-history";
+const HOW_TO_CHAT: &str =
+    "Chat by running `moltbot` in a terminal, or `moltbot agent --message TEXT` anywhere.";
+
+pub async fn run(config: Config) -> anyhow::Result<ExitCode> {
+    setup::ensure(&config)?;
+    if !terminal::is_interactive() {
+        return serve(config).await;
+    }
+    let mut link = Some(open(&config).await?);
+    terminal::tell("Chat here. Ctrl-C stops a reply, and Ctrl-D leaves.");
+    let terminate = signals::terminate()?;
+    let outcome = tokio::select! {
+        outcome = chat(&config, &mut link) => outcome,
+        () = terminate => Ok(()),
+    };
+    if let Some(link) = link {
+        link.close().await;
+    }
+    outcome.map(|()| ExitCode::SUCCESS)
+}
+
+/// With no terminal, as under a service manager, there is nobody to chat with, but the gateway is still wanted.
+async fn serve(config: Config) -> anyhow::Result<ExitCode> {
+    if let Some(running) = Running::find(config.paths.state_dir()).await? {
+        writeln!(io::stdout(), "The gateway is already running on {}\n{HOW_TO_CHAT}", running.url())?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    terminal::tell(format_args!("There is no terminal here, so this runs the gateway alone.\n{HOW_TO_CHAT}"));
+    gateway::run(gateway::Args::default(), config).await
+}
+
+async fn open(config: &Config) -> anyhow::Result<Link> {
+    if let Some(running) = Running::find(config.paths.state_dir()).await? {
+        let link = Link::join(&running, config).await?;
+        terminal::tell(format_args!("Joined the gateway on {}.", running.url()));
+        return Ok(link);
+    }
+    let token = config.gateway_token()?;
+    let mut gateway = Gateway::open(Arc::new(config.clone()), token.clone()).await?;
+    let url = match gateway.listen(config.gateway_port()?).await {
+        // Commands find the gateway through the state folder, so for chatting any port will do.
+        Err(Error::PortTaken(port)) => {
+            terminal::tell(format_args!(
+                "Port {port} is in use by another program, so the gateway takes a free one."
+            ));
+            gateway.listen(0).await?
+        }
+        other => other?,
+    };
+    terminal::tell(format_args!("The gateway is on {url} until you leave."));
+    if let Some(advice) = gateway::missing_model(config) {
+        terminal::tell(format_args!("\n{advice}\n"));
+    }
+    Link::own(gateway, &token).await
+}
+
+/// `link` is `None` while the gateway is away. The next message opens it again.
+async fn chat(config: &Config, link: &mut Option<Link>) -> anyhow::Result<()> {
+    let editor = Editor::start(config.paths.state_dir().join(HISTORY_FILE))?;
+    loop {
+        let Some(message) = prompt(&editor, link).await? else { return Ok(()) };
+        if let Err(error) = say(config, link, message).await {
+            terminal::tell(format_args!("error: {error:#}"));
+        }
+    }
+}
+
+/// Waits for a message. Meanwhile the connection is read, or other clients' events would pile up on it.
+async fn prompt(editor: &Editor, link: &mut Option<Link>) -> anyhow::Result<Option<String>> {
+    let mut message = std::pin::pin!(editor.read());
+    while let Some(live) = link {
+        tokio::select! {
+            message = &mut message => return message,
+            event = live.client.next_event() => if event.is_err() { hang_up(link).await },
+        }
+    }
+    message.await
+}
+
+async fn say(config: &Config, link: &mut Option<Link>, message: String) -> anyhow::Result<()> {
+    let live = match link {
+        Some(live) => live,
+        None => link.insert(open(config).await?),
+    };
+    let send = ChatSend::new(MAIN_SESSION, message, Uuid::new_v4());
+    match turn::take(&mut live.client, &send, View::new(), std::future::pending()).await {
+        Ok(outcome) => match outcome.ending {
+            Ending::Done => {}
+            Ending::Interrupted => terminal::tell("Stopped."),
+            Ending::Aborted(reason) | Ending::Failed(reason) => anyhow::bail!(reason),
+        },
+        Err(error) => {
+            if !matches!(error.downcast_ref(), Some(ClientError::Refused(_) | ClientError::TooLarge(_))) {
+                hang_up(link).await;
+            }
+            return Err(error);
+        }
+    }
+    Ok(())
+}
+
+async fn hang_up(link: &mut Option<Link>) {
+    if let Some(link) = link.take() {
+        link.close().await;
+    }
+}

@@ -1,0 +1,32 @@
+//! The requests to stop that the system can send.
+//!
+//! Each function listens from the moment it is called, not from its first poll, so no signal falls in between.
+
+use std::io;
+
+#[cfg(unix)]
+use tokio::signal::unix::{SignalKind, signal};
+#[cfg(windows)]
+use tokio::signal::windows::{ctrl_c, ctrl_close};
+
+/// Completes on Ctrl-C.
+pub fn interrupt() -> io::Result<impl Future<Output = ()>> {
+    #[cfg(unix)]
+    let mut signals = signal(SignalKind::interrupt())?;
+    #[cfg(windows)]
+    let mut signals = ctrl_c()?;
+    Ok(async move {
+        signals.recv().await;
+    })
+}
+
+/// Completes on SIGTERM, or on Windows when the console is closed.
+pub fn terminate() -> io::Result<impl Future<Output = ()>> {
+    #[cfg(unix)]
+    let mut signals = signal(SignalKind::terminate())?;
+    #[cfg(windows)]
+    let mut signals = ctrl_close()?;
+    Ok(async move {
+        signals.recv().await;
+    })
+}
