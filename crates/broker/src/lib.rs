@@ -1,1 +1,31 @@
-//! Performs Moltbot's checked effects.
+//! The one door: every effect that a model causes is a request here, checked by the policy and then performed.
+//!
+//! A [`Run`] is the authority of one program or tool call, and its transaction. Its file changes are staged
+//! in an overlay that it reads back, land together on [`Run::commit`], and vanish if it is dropped.
+
+mod approval;
+mod audit;
+mod broker;
+mod changeset;
+mod commit;
+mod diff;
+mod disk;
+mod error;
+mod files;
+mod gate;
+mod journal;
+mod overlay;
+mod plan;
+mod run;
+mod staging;
+mod undo;
+mod vault;
+
+pub use approval::{Answer, Approver, Question};
+pub use broker::{Broker, Caller, load_policy};
+pub use changeset::{Change, ChangeKind, Changeset, Committed, Preview};
+pub use disk::{FileKind, Stat};
+pub use error::Error;
+pub use files::{DirEntry, Position, Removal};
+pub use run::Run;
+pub use undo::{UndoError, Undone};

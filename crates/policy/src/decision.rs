@@ -26,13 +26,18 @@ pub enum Reason {
     /// A rule of the built-in preset, by description.
     Preset(&'static str),
     /// A rule in the config, by key and as written.
-    Rule { key: &'static str, rule: String },
+    Rule {
+        key: &'static str,
+        rule: String,
+    },
     /// An answer that the owner gave to a question.
     Granted(Grant),
     /// Something that no rule can open, by description.
     Protected(&'static str),
     /// Something that only a rule naming it opens, by description.
     Guarded(&'static str),
+    /// The most files that a run may delete or replace unasked.
+    LostFiles(u64),
     Guest,
     NoRule,
 }
@@ -65,6 +70,7 @@ impl fmt::Display for Reason {
             Self::Granted(_) => f.write_str("the owner granted it"),
             Self::Protected(what) => write!(f, "it is protected ({what}), and no rule can open it"),
             Self::Guarded(what) => write!(f, "it is {what}, which only a rule that names it opens"),
+            Self::LostFiles(limit) => write!(f, "policy.limits.lostFiles is {limit}"),
             Self::Guest => f.write_str("a guest may only use its own workspace and read public pages"),
             Self::NoRule => f.write_str("no rule allows it"),
         }

@@ -86,7 +86,9 @@ impl FilePolicy {
         }
 
         let mut allow = Vec::new();
-        for (key, rules, writable) in [("policy.fs.write", &rules.write, true), ("policy.fs.read", &rules.read, false)] {
+        for (key, rules, writable) in
+            [("policy.fs.write", &rules.write, true), ("policy.fs.read", &rules.read, false)]
+        {
             for rule in rules {
                 let (pattern, reason) = parse(key, rule, rule, Case::Exact, |base| places.absolute(base))?;
                 allow.push(Allowance { pattern, writable, reason });
@@ -97,9 +99,11 @@ impl FilePolicy {
             .map(|allowance| resolve(&allowance.pattern.base, read_link))
             .chain([places.workspace.clone()])
             .collect();
-        let owners_link = |link: &Path| read_link(link).filter(|_| !writable.iter().any(|root| link.starts_with(root)));
+        let owners_link =
+            |link: &Path| read_link(link).filter(|_| !writable.iter().any(|root| link.starts_with(root)));
         for allowance in &mut allow {
-            allowance.pattern.base = resolve_noting_links(&allowance.pattern.base, &owners_link, &mut anchors);
+            allowance.pattern.base =
+                resolve_noting_links(&allowance.pattern.base, &owners_link, &mut anchors);
         }
         allow.push(Allowance {
             pattern: Pattern::literal(places.workspace.clone(), Case::Exact),
@@ -109,7 +113,14 @@ impl FilePolicy {
 
         let in_home = |_: &Path| places.home.clone();
         let (other_profiles, _) = parse("the preset", "", "{.moltbot,.moltbot-*}", Case::Ignored, in_home)?;
-        Ok(Self { guards: Guards::new(&places.home, read_link), places, other_profiles, deny, allow, anchors })
+        Ok(Self {
+            guards: Guards::new(&places.home, read_link),
+            places,
+            other_profiles,
+            deny,
+            allow,
+            anchors,
+        })
     }
 
     /// The decision, or why there is none and what would settle it.
@@ -129,10 +140,13 @@ impl FilePolicy {
             .filter(|guard| !(access == Access::Carry && guard.kind == GuardKind::Git))
             .collect();
         let opens = |base: &Path, writable: bool| {
-            (writable || !access.changes()) && guards.iter().all(|guard| below(guard.root, base, Case::Ignored).is_some())
+            (writable || !access.changes())
+                && guards.iter().all(|guard| below(guard.root, base, Case::Ignored).is_some())
         };
-        if let Some(rule) =
-            self.allow.iter().find(|rule| rule.pattern.matches(path) && opens(&rule.pattern.base, rule.writable))
+        if let Some(rule) = self
+            .allow
+            .iter()
+            .find(|rule| rule.pattern.matches(path) && opens(&rule.pattern.base, rule.writable))
         {
             return Ok(Decision::allow(rule.reason.clone()));
         }
@@ -154,30 +168,37 @@ impl FilePolicy {
         let Places { home, workspace, protected } = &self.places;
         let inside = |root: &Path, path: &Path| below(root, path, Case::Ignored).is_some();
         // A workspace strictly inside a protected folder is left out of it.
-        let spared = |root: &Path| path.starts_with(workspace) && inside(root, workspace) && !inside(workspace, root);
+        let spared =
+            |root: &Path| path.starts_with(workspace) && inside(root, workspace) && !inside(workspace, root);
 
         if protected.iter().any(|root| inside(root, path) && !spared(root))
-            || self.other_profiles.matches(path) && !(path.starts_with(workspace) && self.other_profiles.matches(workspace))
+            || self.other_profiles.matches(path)
+                && !(path.starts_with(workspace) && self.other_profiles.matches(workspace))
         {
             return Some("Moltbot's config, keys and records");
         }
         if SYSTEM_FOLDERS.iter().map(Path::new).any(|root| inside(root, path) && !spared(root)) {
             return Some("devices and running processes");
         }
-        if path.iter().any(|part| part.to_string_lossy().to_ascii_lowercase().starts_with(UNDO_FOLDER_PREFIX)) {
+        if path.iter().any(|part| part.to_string_lossy().to_ascii_lowercase().starts_with(UNDO_FOLDER_PREFIX))
+        {
             return Some("what undo keeps");
         }
         if access == Access::Remove && protected.iter().chain([home]).any(|kept| inside(path, kept)) {
             return Some("it holds the home folder or Moltbot's own files");
         }
         let moves_a_rule = self.anchors.iter().any(|anchor| inside(anchor, path) && inside(path, anchor))
-            || access != Access::Remove && shape == Shape::Link && self.named_paths().any(|named| inside(path, named));
+            || access != Access::Remove
+                && shape == Shape::Link
+                && self.named_paths().any(|named| inside(path, named));
         (access.changes() && moves_a_rule).then_some("a link there would move a rule")
     }
 
     fn named_paths(&self) -> impl Iterator<Item = &Path> {
-        let rules = self.allow.iter().map(|rule| &rule.pattern).chain(self.deny.iter().map(|(pattern, _)| pattern));
-        (rules.map(|pattern| &pattern.base).chain(&self.places.protected).map(PathBuf::as_path)).chain(self.guards.roots())
+        let rules =
+            self.allow.iter().map(|rule| &rule.pattern).chain(self.deny.iter().map(|(pattern, _)| pattern));
+        (rules.map(|pattern| &pattern.base).chain(&self.places.protected).map(PathBuf::as_path))
+            .chain(self.guards.roots())
     }
 
     fn leads_to_readable(&self, path: &Path, grants: &[Grant]) -> bool {
@@ -190,7 +211,9 @@ impl FilePolicy {
     fn folder_to_ask_for<'a>(&self, FileRequest { access, path, shape }: FileRequest<'a>) -> &'a Path {
         let too_wide = |folder: &Path| self.places.home.starts_with(folder) || folder.iter().count() <= 2;
         match path.parent() {
-            Some(folder) if (shape != Shape::Folder || access == Access::Remove) && !too_wide(folder) => folder,
+            Some(folder) if (shape != Shape::Folder || access == Access::Remove) && !too_wide(folder) => {
+                folder
+            }
             _ => path,
         }
     }
@@ -198,9 +221,10 @@ impl FilePolicy {
 
 /// Each grant on files, with its path and whether it allows writing.
 fn file_grants(grants: &[Grant]) -> impl Iterator<Item = (&Grant, &Path, bool)> {
-    grants.iter().map(|grant| match grant {
-        Grant::Read { path } => (grant, path.as_path(), false),
-        Grant::Write { path } => (grant, path.as_path(), true),
+    grants.iter().filter_map(|grant| match grant {
+        Grant::Read { path } => Some((grant, path.as_path(), false)),
+        Grant::Write { path } => Some((grant, path.as_path(), true)),
+        _ => None,
     })
 }
 
@@ -219,8 +243,11 @@ fn parse(
         return Err(error("begins or ends with a space".to_owned()));
     }
     if rule.starts_with('$') || rule.starts_with('~') && !Path::new(rule).starts_with("~") {
-        return Err(error("is not expanded: write ~/ for the home folder or ${NAME} for a variable".to_owned()));
+        return Err(error(
+            "is not expanded: write ~/ for the home folder or ${NAME} for a variable".to_owned(),
+        ));
     }
-    let pattern = Pattern::parse(glob, case, anchor).map_err(|cause| error(format!("is not a glob: {}", cause.kind())))?;
+    let pattern = Pattern::parse(glob, case, anchor)
+        .map_err(|cause| error(format!("is not a glob: {}", cause.kind())))?;
     Ok((pattern, Reason::Rule { key, rule: rule.to_owned() }))
 }

@@ -17,6 +17,8 @@ pub enum Grant {
     Read { path: PathBuf },
     /// Changing, and so reading, a file, or a folder and all below it.
     Write { path: PathBuf },
+    /// Deleting or replacing any number of files in a folder, in one run.
+    Bulk { path: PathBuf },
 }
 
 impl Grant {
@@ -25,6 +27,7 @@ impl Grant {
         match self {
             Self::Read { path } => format!("read {}", places.show(path)),
             Self::Write { path } => format!("change {}", places.show(path)),
+            Self::Bulk { path } => format!("delete or replace many files in {}", places.show(path)),
         }
     }
 
@@ -33,6 +36,7 @@ impl Grant {
         match self {
             Self::Read { path } => format!("add {:?} to policy.fs.read", places.show(path)),
             Self::Write { path } => format!("add {:?} to policy.fs.write", places.show(path)),
+            Self::Bulk { .. } => "raise policy.limits.lostFiles".to_owned(),
         }
     }
 }

@@ -159,7 +159,8 @@ fn git_control(path: &Path) -> Option<&Path> {
     let mut inside = path.ancestors().take_while(|ancestor| *ancestor != git);
     // The folders of submodules and worktrees hold controls of their own, so they cannot be swapped either.
     inside.find(|ancestor| named(ancestor, GIT_CONTROLS)).or_else(|| {
-        let holds_controls = |path: &Path| path.parent() == Some(git) && named(path, &["modules", "worktrees"]);
+        let holds_controls =
+            |path: &Path| path.parent() == Some(git) && named(path, &["modules", "worktrees"]);
         (holds_controls(path) || path.parent().is_some_and(holds_controls)).then_some(path)
     })
 }

@@ -11,6 +11,8 @@ mod pattern;
 mod places;
 mod rules;
 
+use std::path::Path;
+
 pub use decision::{Decision, Reason, Verdict};
 pub use files::{Access, FileRequest, Shape, UNDO_FOLDER_PREFIX};
 pub use grant::Grant;
@@ -68,6 +70,17 @@ impl Policy {
             .unwrap_or_else(|(reason, grant)| self.undecided(reason, grant))
     }
 
+    /// Decides on a commit that deletes or replaces `files` files, all of them below `folder`.
+    pub fn decide_loss(&self, files: u64, folder: &Path, grants: &[Grant]) -> Decision {
+        let limit = Reason::LostFiles(self.limits.lost_files);
+        let covers = |grant: &&Grant| matches!(grant, Grant::Bulk { path } if folder.starts_with(path));
+        match self.usable(grants).iter().find(covers) {
+            _ if files <= self.limits.lost_files => Decision::allow(limit),
+            Some(grant) => Decision::allow(Reason::Granted(grant.clone())),
+            None => self.undecided(limit, Grant::Bulk { path: folder.to_owned() }),
+        }
+    }
+
     pub fn principal(&self) -> Principal {
         self.principal
     }
@@ -85,8 +98,12 @@ impl Policy {
     fn undecided(&self, reason: Reason, grant: Grant) -> Decision {
         match (self.principal, self.otherwise) {
             (Principal::Guest, _) => Decision::deny(Reason::Guest),
-            (Principal::Owner, Otherwise::Ask) => Decision { verdict: Verdict::Ask, reason, grant: Some(grant) },
-            (Principal::Owner, Otherwise::Deny) => Decision { verdict: Verdict::Deny, reason, grant: Some(grant) },
+            (Principal::Owner, Otherwise::Ask) => {
+                Decision { verdict: Verdict::Ask, reason, grant: Some(grant) }
+            }
+            (Principal::Owner, Otherwise::Deny) => {
+                Decision { verdict: Verdict::Deny, reason, grant: Some(grant) }
+            }
         }
     }
 

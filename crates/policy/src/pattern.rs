@@ -39,7 +39,12 @@ impl Pattern {
         }
         let mut set = GlobSetBuilder::new();
         for glob in [glob, &format!("{glob}/**")] {
-            set.add(GlobBuilder::new(glob).literal_separator(true).case_insensitive(case == Case::Ignored).build()?);
+            set.add(
+                GlobBuilder::new(glob)
+                    .literal_separator(true)
+                    .case_insensitive(case == Case::Ignored)
+                    .build()?,
+            );
         }
         Ok(Self { base, glob: Some(set.build()?), case })
     }
@@ -49,7 +54,8 @@ impl Pattern {
     }
 
     pub fn matches(&self, path: &Path) -> bool {
-        below(&self.base, path, self.case).is_some_and(|rest| self.glob.as_ref().is_none_or(|glob| glob.is_match(rest)))
+        below(&self.base, path, self.case)
+            .is_some_and(|rest| self.glob.as_ref().is_none_or(|glob| glob.is_match(rest)))
     }
 }
 
@@ -58,7 +64,9 @@ pub(crate) fn below<'a>(base: &Path, path: &'a Path, case: Case) -> Option<&'a P
     let mut rest = path.iter();
     base.iter()
         .all(|wanted| {
-            rest.next().is_some_and(|part| part == wanted || case == Case::Ignored && part.eq_ignore_ascii_case(wanted))
+            rest.next().is_some_and(|part| {
+                part == wanted || case == Case::Ignored && part.eq_ignore_ascii_case(wanted)
+            })
         })
         .then_some(rest.as_path())
 }

@@ -52,7 +52,11 @@ pub(crate) fn resolve(path: &Path, read_link: ReadLink<'_>) -> PathBuf {
 }
 
 /// As [`resolve`], adding the place of each link on the way to `links`.
-pub(crate) fn resolve_noting_links(path: &Path, read_link: ReadLink<'_>, links: &mut Vec<PathBuf>) -> PathBuf {
+pub(crate) fn resolve_noting_links(
+    path: &Path,
+    read_link: ReadLink<'_>,
+    links: &mut Vec<PathBuf>,
+) -> PathBuf {
     let reversed = |path: &Path| -> Vec<OsString> { path.iter().rev().map(Into::into).collect() };
     let mut resolved = PathBuf::new();
     let mut pending = reversed(path);

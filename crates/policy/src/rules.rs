@@ -75,6 +75,7 @@ pub struct SpawnRule {
 pub struct LimitRules {
     pub time_ms: Option<u64>,
     pub memory_mb: Option<u32>,
+    pub lost_files: Option<u64>,
 }
 
 /// What happens to a request that no rule covers.
@@ -91,6 +92,8 @@ pub struct Limits {
     /// Time spent waiting for the owner does not count.
     pub time: Duration,
     pub memory_bytes: u64,
+    /// How many files it may delete or replace without a question.
+    pub lost_files: u64,
 }
 
 /// A rule that cannot be understood.
@@ -119,6 +122,7 @@ impl Rules {
             all.spawn.allow.extend(spawn.allow);
             all.limits.time_ms = limits.time_ms.or(all.limits.time_ms);
             all.limits.memory_mb = limits.memory_mb.or(all.limits.memory_mb);
+            all.limits.lost_files = limits.lost_files.or(all.limits.lost_files);
             all.otherwise = otherwise.or(all.otherwise);
         }
         all
@@ -143,6 +147,7 @@ impl LimitRules {
         Limits {
             time: Duration::from_millis(self.time_ms.unwrap_or(60_000)),
             memory_bytes: u64::from(self.memory_mb.unwrap_or(256)) << 20,
+            lost_files: self.lost_files.unwrap_or(100),
         }
     }
 }

@@ -3,9 +3,12 @@
 //! Whatever is written here is on the disk when the call returns. Messages are JSON to this crate: it knows
 //! neither the wire nor the models.
 
+pub mod audit;
+pub mod changesets;
 mod database;
 mod disk;
 mod error;
+pub mod grants;
 mod index;
 mod key;
 mod migrations;

@@ -10,6 +10,7 @@ use crate::{Error, Result};
 #[rustfmt::skip]
 const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/001-sessions.sql"),
+    include_str!("../migrations/002-broker.sql"),
 ];
 
 /// Brings the schema up to date, all at once or not at all.

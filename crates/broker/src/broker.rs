@@ -1,0 +1,95 @@
+//! What all runs of a process share.
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use moltbot_policy::{Places, Policy, Principal, RuleError, Rules};
+use moltbot_store::{Database, changesets};
+
+use crate::vault::Vault;
+use crate::{Approver, Error, Run, UndoError, Undone, commit, undo};
+
+#[derive(Clone)]
+pub struct Broker(Arc<Shared>);
+
+struct Shared {
+    database: Database,
+    vault: Vault,
+    approver: OnceLock<Arc<dyn Approver>>,
+}
+
+/// On whose behalf a run acts.
+#[derive(Debug, Clone)]
+pub struct Caller {
+    pub agent: String,
+    /// The session key, or `None` for a program that the owner started directly.
+    pub session: Option<String>,
+    /// What is running, for the owner to recognise: `run report.ts`, `edit notes.md`.
+    pub label: String,
+    pub policy: Arc<Policy>,
+}
+
+impl Broker {
+    /// Opens the broker on `folder`, inside the state folder, where staged and replaced files are kept.
+    /// A commit that a crash interrupted is rolled back first.
+    pub async fn open(database: Database, folder: PathBuf) -> Result<Self, Error> {
+        blocking(move || {
+            let broker =
+                Self(Arc::new(Shared { database, vault: Vault::open(&folder)?, approver: OnceLock::new() }));
+            let lock = broker.vault().lock()?;
+            commit::recover(&broker)?;
+            drop(lock);
+            broker
+                .vault()
+                .sweep(|locker| Ok::<_, Error>(changesets::uses_locker(broker.database(), locker).wait()?))?;
+            commit::prune(&broker);
+            Ok(broker)
+        })
+        .await
+    }
+
+    /// Names who puts questions to the owner; the first call counts. Until then there is nobody to ask.
+    pub fn set_approver(&self, approver: Arc<dyn Approver>) {
+        self.0.approver.get_or_init(|| approver);
+    }
+
+    pub fn begin(&self, caller: Caller) -> Run {
+        Run::new(self.clone(), caller)
+    }
+
+    /// Reverts a changeset, by default the latest that stands. This is the owner's act, so no policy applies.
+    pub async fn undo(&self, id: Option<i64>, force: bool) -> Result<Undone, UndoError> {
+        let broker = self.clone();
+        blocking(move || Ok(undo::undo(&broker, id, force))).await?
+    }
+
+    /// Waits until the audit lines of the runs that have ended are on the disk. Call it before the process exits.
+    pub async fn flush(&self) -> Result<(), Error> {
+        Ok(self.database().write(|_| Ok(())).await?)
+    }
+
+    pub fn database(&self) -> &Database {
+        &self.0.database
+    }
+
+    pub(crate) fn vault(&self) -> &Vault {
+        &self.0.vault
+    }
+
+    pub(crate) fn approver(&self) -> Option<&dyn Approver> {
+        self.0.approver.get().map(Arc::as_ref)
+    }
+}
+
+/// Compiles a policy against the links on this machine. It reads the disk, so keep the result.
+pub fn load_policy(principal: Principal, places: Places, layers: &[&Rules]) -> Result<Policy, RuleError> {
+    Policy::new(principal, places, layers, &|path| std::fs::read_link(path).ok())
+}
+
+/// Runs `work` to its end off the async threads, even if the caller stops waiting: a commit is never cut short.
+pub(crate) async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, Error> + Send + 'static,
+) -> Result<T, Error> {
+    tokio::task::spawn_blocking(work).await.map_err(io::Error::other)?
+}

@@ -1,0 +1,218 @@
+//! The one path from a request to its permission: decide, ask if need be, and record.
+
+use std::collections::HashMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use moltbot_policy::{Access, Decision, FileRequest, Grant, Policy, Verdict};
+use moltbot_store::audit::Actor;
+use moltbot_store::grants::{self, StoredGrant};
+use tokio::sync::watch;
+
+use crate::audit::Trail;
+use crate::{Answer, Broker, Caller, Error, Question};
+
+/// More questions than this from one run are an attempt to wear the owner down.
+const MAX_QUESTIONS: usize = 20;
+
+pub(crate) struct Gate {
+    pub broker: Broker,
+    pub caller: Caller,
+    pub actor: Actor,
+    state: Mutex<State>,
+    /// Held while asking, so that parallel calls for one folder share a question.
+    asking: tokio::sync::Mutex<()>,
+    waiting: watch::Sender<bool>,
+}
+
+struct State {
+    /// The answers given to this run, and the lasting grants once a request has needed them. It only grows.
+    grants: Vec<Grant>,
+    /// What was refused to this run, and in what words.
+    refused: HashMap<Grant, &'static str>,
+    questions: usize,
+    trail: Trail,
+}
+
+/// Why an operation stopped.
+pub(crate) enum Halt {
+    Failed(Error),
+    /// No rule decides. [`Gate::settle`] does, and the operation can then be made again.
+    Undecided(Box<Undecided>),
+}
+
+pub(crate) struct Undecided {
+    request: Request,
+    decision: Decision,
+    grant: Grant,
+    grants_known: usize,
+}
+
+/// A request as the owner and the audit log read it.
+pub(crate) struct Request {
+    /// A verb: `read`, `write`.
+    pub action: &'static str,
+    pub resource: String,
+}
+
+impl<E: Into<Error>> From<E> for Halt {
+    fn from(error: E) -> Self {
+        Self::Failed(error.into())
+    }
+}
+
+impl Gate {
+    pub fn new(broker: Broker, caller: Caller) -> Self {
+        let actor = Actor {
+            agent: caller.agent.clone(),
+            session: caller.session.clone(),
+            label: caller.label.clone(),
+        };
+        let trail = Trail::new(broker.database().clone(), actor.clone());
+        let state = Mutex::new(State { grants: Vec::new(), refused: HashMap::new(), questions: 0, trail });
+        Self {
+            broker,
+            caller,
+            actor,
+            state,
+            asking: tokio::sync::Mutex::new(()),
+            waiting: watch::Sender::new(false),
+        }
+    }
+
+    pub fn policy(&self) -> &Policy {
+        &self.caller.policy
+    }
+
+    pub fn waiting(&self) -> watch::Receiver<bool> {
+        self.waiting.subscribe()
+    }
+
+    pub fn pass(
+        &self,
+        request: Request,
+        decide: impl FnOnce(&Policy, &[Grant]) -> Decision,
+    ) -> Result<(), Halt> {
+        let mut state = self.state();
+        let decision = decide(self.policy(), &state.grants);
+        match (decision.verdict, decision.grant.clone()) {
+            (Verdict::Allow, _) => {
+                state.trail.note(request.action, &request.resource, Verdict::Allow, decision.reason);
+                Ok(())
+            }
+            (_, Some(grant)) => Err(Halt::Undecided(Box::new(Undecided {
+                request,
+                decision,
+                grant,
+                grants_known: state.grants.len(),
+            }))),
+            (_, None) => Err(refuse(&mut state, &request, decision.reason.to_string(), None).into()),
+        }
+    }
+
+    pub fn pass_file(&self, request: FileRequest<'_>) -> Result<(), Halt> {
+        let action = match request.access {
+            Access::Look => "look at",
+            Access::Read => "read",
+            Access::Write => "write",
+            Access::Remove | Access::Carry => "remove",
+        };
+        let resource = self.policy().places().show(request.path);
+        self.pass(Request { action, resource }, |policy, grants| policy.decide_file(request, grants))
+    }
+
+    /// As [`pass_file`](Self::pass_file), for one entry of a tree that the log already has a line for.
+    pub fn pass_within_tree(&self, request: FileRequest<'_>) -> Result<(), Halt> {
+        let verdict = self.policy().decide_file(request, &self.state().grants).verdict;
+        if verdict == Verdict::Allow { Ok(()) } else { self.pass_file(request) }
+    }
+
+    /// Looks for a lasting grant, and failing that asks. `Ok` means that the request is worth making again.
+    pub async fn settle(
+        &self,
+        Undecided { request, decision, grant, grants_known }: Undecided,
+    ) -> Result<(), Error> {
+        let _turn = self.asking.lock().await;
+        let lasting = grants::list::<Grant>(self.broker.database(), Some(&self.caller.agent)).await?;
+        let places = self.policy().places();
+        let denial = |state: &mut State, answer: &str| {
+            let remedy = format!(
+                "The smallest grant that allows it is to {}: {}",
+                grant.describe(places),
+                grant.as_rule(places)
+            );
+            refuse(state, &request, format!("{}, and {answer}", decision.reason), Some(remedy))
+        };
+        {
+            let mut state = self.state();
+            for StoredGrant { grant, .. } in lasting {
+                if !state.grants.contains(&grant) {
+                    state.grants.push(grant);
+                }
+            }
+            if state.grants.len() > grants_known {
+                return Ok(());
+            }
+            let settled = match state.refused.get(&grant) {
+                Some(answer) => Some(*answer),
+                None if decision.verdict == Verdict::Deny => Some("policy.otherwise is \"deny\""),
+                None => (state.questions >= MAX_QUESTIONS).then_some("this run has asked too many questions"),
+            };
+            if let Some(answer) = settled {
+                return Err(denial(&mut state, answer));
+            }
+            state.questions += 1;
+            state.trail.note(request.action, &request.resource, Verdict::Ask, &decision.reason);
+        }
+
+        let Actor { agent, session, label } = self.actor.clone();
+        let detail = format!("It wants to {} {}, and {}.", request.action, request.resource, decision.reason);
+        let refusal =
+            match self.ask(Question { agent, session, label, grant: grant.describe(places), detail }).await {
+                None => "nobody was there to ask",
+                Some(Answer::No) => "the owner said no",
+                Some(answer @ (Answer::Once | Answer::Always)) => {
+                    if answer == Answer::Always {
+                        grants::add(self.broker.database(), &self.caller.agent, &grant).await?;
+                    }
+                    self.state().grants.push(grant);
+                    return Ok(());
+                }
+            };
+        let mut state = self.state();
+        state.refused.insert(grant.clone(), refusal);
+        Err(denial(&mut state, refusal))
+    }
+
+    pub fn flush_audit(&self) {
+        self.state().trail.flush();
+    }
+
+    async fn ask(&self, question: Question) -> Option<Answer> {
+        /// Starts the run's clock again however the wait ends.
+        struct Pause<'a>(&'a watch::Sender<bool>);
+        impl Drop for Pause<'_> {
+            fn drop(&mut self) {
+                self.0.send_replace(false);
+            }
+        }
+        let approver = self.broker.approver()?;
+        self.waiting.send_replace(true);
+        let _pause = Pause(&self.waiting);
+        approver.ask(question).await
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn refuse(
+    state: &mut State,
+    Request { action, resource }: &Request,
+    why: String,
+    remedy: Option<String>,
+) -> Error {
+    state.trail.note(action, resource, Verdict::Deny, &why);
+    let remedy = remedy.map(|remedy| format!(". {remedy}")).unwrap_or_default();
+    Error::Denied(format!("not allowed to {action} {resource}: {why}{remedy}"))
+}
