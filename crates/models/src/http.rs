@@ -34,6 +34,10 @@ impl Pools {
 
 fn build(direct: bool, tls: bool) -> reqwest::Result<reqwest::Client> {
     // This fails only if a provider is installed already, which will do.
+    #[expect(
+        deprecated,
+        reason = "ring has no post-quantum key exchange, but is far lighter to build than aws-lc"
+    )]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let mut builder = reqwest::Client::builder()
         .user_agent(concat!("moltbot/", env!("CARGO_PKG_VERSION")))

@@ -24,7 +24,7 @@ use std::time::{Duration, Instant};
 
 pub use gateway::Gateway;
 pub use home::{Home, TOKEN};
-pub use model::{Gate, ModelRequest, Reply, ScriptedModel, Wire};
+pub use model::{Gate, ModelRequest, Reply, ScriptedModel, TlsFront, Wire};
 pub use process::{Output, Process};
 pub use serde_json::{Value, json};
 pub use socket::{Socket, message_text};

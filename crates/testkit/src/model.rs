@@ -4,6 +4,7 @@ mod encode;
 mod reply;
 mod request;
 mod rules;
+mod tls;
 
 use std::convert::Infallible;
 use std::net::{Ipv4Addr, TcpListener};
@@ -22,6 +23,7 @@ use tokio::sync::oneshot;
 use self::encode::Piece;
 pub use self::reply::{Gate, Reply};
 pub use self::request::ModelRequest;
+pub use self::tls::TlsFront;
 use crate::wait_until;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

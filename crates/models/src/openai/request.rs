@@ -121,3 +121,27 @@ fn joined(parts: &[Part<'_>]) -> String {
 fn is_image(part: &Part<'_>) -> bool {
     matches!(part, Part::Image { .. })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Providers, choose};
+
+    fn body_for(provider: &str) -> Value {
+        let mut model = choose(Some(provider), &Providers::new(), |_| Some("key".to_owned())).unwrap();
+        model.max_tokens = Some(9);
+        build(&model, Request::default(), &[Turn::Assistant(vec![Said::Text("Hi")])]).body
+    }
+
+    #[test]
+    fn each_service_gets_its_own_dialect() {
+        let fields = |provider| {
+            let body = body_for(provider);
+            let reasoning = &body["messages"][0]["reasoning_content"];
+            json!([body["max_tokens"], body["max_completion_tokens"], body["store"], reasoning])
+        };
+        assert_eq!(fields("openai"), json!([null, 9, false, null]));
+        assert_eq!(fields("deepseek"), json!([9, null, null, ""]));
+        assert_eq!(fields("ollama"), json!([9, null, null, null]));
+    }
+}

@@ -1,0 +1,53 @@
+//! HTTPS in front of the scripted model.
+
+use std::net::{Ipv4Addr, TcpListener};
+use std::sync::Arc;
+
+use tokio::net::TcpStream;
+use tokio::runtime::{Builder, Runtime};
+use tokio_rustls::TlsAcceptor;
+use tokio_rustls::rustls::pki_types::PrivatePkcs8KeyDer;
+use tokio_rustls::rustls::{ServerConfig, crypto};
+
+use super::ScriptedModel;
+
+/// Serves a model under a self-signed certificate until it is dropped.
+pub struct TlsFront {
+    /// `https://127.0.0.1:PORT`
+    pub url: String,
+    /// In PEM form, for a file that `SSL_CERT_FILE` names.
+    pub certificate: String,
+    _runtime: Runtime,
+}
+
+impl TlsFront {
+    pub fn of(model: &ScriptedModel) -> Self {
+        let identity = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
+        let key = PrivatePkcs8KeyDer::from(identity.signing_key.serialize_der());
+        #[expect(deprecated, reason = "ring is the provider that Moltbot is built with")]
+        let config = ServerConfig::builder_with_provider(Arc::new(crypto::ring::default_provider()))
+            .with_safe_default_protocol_versions()
+            .unwrap()
+            .with_no_client_auth()
+            .with_single_cert(vec![identity.cert.der().clone()], key.into())
+            .unwrap();
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
+        listener.set_nonblocking(true).unwrap();
+        let url = format!("https://{}", listener.local_addr().unwrap());
+        let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
+        runtime.spawn(relay(listener, TlsAcceptor::from(Arc::new(config)), model.port));
+        Self { url, certificate: identity.cert.pem(), _runtime: runtime }
+    }
+}
+
+async fn relay(listener: TcpListener, acceptor: TlsAcceptor, port: u16) {
+    let listener = tokio::net::TcpListener::from_std(listener).unwrap();
+    while let Ok((stream, _)) = listener.accept().await {
+        let handshake = acceptor.accept(stream);
+        tokio::spawn(async move {
+            let mut client = handshake.await?;
+            let mut model = TcpStream::connect((Ipv4Addr::LOCALHOST, port)).await?;
+            tokio::io::copy_bidirectional(&mut client, &mut model).await
+        });
+    }
+}
