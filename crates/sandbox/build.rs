@@ -1,5 +1,8 @@
 //! Fetches QuickJS and bundles the guest library, both into `OUT_DIR`, from where the crate embeds them.
 
+#[path = "build/cldr.rs"]
+mod cldr;
+
 use std::error::Error;
 use std::hash::{DefaultHasher, Hasher};
 use std::path::{Path, PathBuf};
@@ -28,6 +31,7 @@ fn build() -> Result<()> {
 
     install(guest, &out)?;
     let packages = out.join("node_modules");
+    cldr::embed(&packages, &out)?;
     let (engine, library) = (out.join("quickjs.wasm"), out.join("library.js"));
     fs::copy(packages.join("quickjs-wasi/quickjs.wasm"), &engine)?;
     run(Command::new("node")
