@@ -5,6 +5,8 @@
 
 use std::path::Path;
 
+use indexmap::IndexSet;
+
 use crate::Diagnostic;
 use crate::document::{Node, Value};
 
@@ -16,7 +18,7 @@ pub(crate) fn report(
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<(), Diagnostic> {
     let mut unknown = Vec::new();
-    let mut inactive = Vec::new();
+    let mut inactive = IndexSet::new();
     for node in unread {
         let keys = node.place.keys();
         let Some((&key, parents)) = keys.split_last() else { continue };
@@ -29,7 +31,7 @@ pub(crate) fn report(
             continue;
         }
         if inherited_keys(parents).split_whitespace().any(|known| known == key) {
-            inactive.push(node.place.key());
+            inactive.insert(node.place.general_key());
         } else {
             unknown.push(node);
         }
@@ -42,7 +44,7 @@ pub(crate) fn report(
         warnings.push(Diagnostic::new(file, None, format!("{more} more unknown keys are ignored")));
     }
     if !inactive.is_empty() {
-        warnings.push(Diagnostic::new(file, None, summary(inactive)));
+        warnings.push(Diagnostic::new(file, None, summary(Vec::from_iter(inactive))));
     }
     Ok(())
 }

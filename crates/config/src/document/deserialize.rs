@@ -40,10 +40,15 @@ impl<'tree> Cursor<'_, 'tree> {
         visitor.visit_map(Entries { cursor: self, rest: table.iter(), value: self.node })
     }
 
-    /// A variable can only be spliced into text, so `"${PORT}"` may stand where a number is wanted.
+    /// A variable can only be spliced into text, so `"${PORT}"` may stand for a whole number. So may `60.0`.
     fn number<'de, V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Mismatch> {
         match &self.node.value {
             Value::Text(text) if let Ok(number) = text.trim().parse() => visitor.visit_u64(number),
+            Value::Number(number)
+                if let Some(Ok(whole)) = number.to_string().strip_suffix(".0").map(str::parse) =>
+            {
+                visitor.visit_u64(whole)
+            }
             _ => self.deserialize_any(visitor),
         }
     }

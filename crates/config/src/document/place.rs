@@ -69,10 +69,19 @@ impl Place {
 
     /// The whole key as a person would write it, safe to print whatever the file holds.
     pub fn key(&self) -> String {
+        self.spell(|index| format!("[{index}]"))
+    }
+
+    /// The key for any position in its lists, such as `agents.list[].tools`.
+    pub fn general_key(&self) -> String {
+        self.spell(|_| "[]".to_owned())
+    }
+
+    fn spell(&self, position: impl Fn(usize) -> String) -> String {
         let mut key = String::new();
         for step in self.steps() {
             key += &match step {
-                Step::Index(index) => format!("[{index}]"),
+                Step::Index(index) => position(*index),
                 Step::Key(name) if is_plain_name(name.trim_start_matches('$')) => format!(".{name}"),
                 Step::Key(name) => format!("[{:?}]", name.chars().take(64).collect::<String>()),
             };

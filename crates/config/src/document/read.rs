@@ -56,7 +56,15 @@ impl Reader<'_> {
                 let place = place.continued_in(file, lines.at(&value));
                 self.node(value, place, &lines)
             }
-            None => Ok(Node { place: place.continued_in(file, 1), value: Value::Table(Table::new()) }),
+            None => {
+                // An interrupted save looks like this too, and may have lost a policy.
+                self.warnings.push(Diagnostic::new(
+                    file,
+                    None,
+                    "is empty; write {} if that is what you mean",
+                ));
+                Ok(Node { place: place.continued_in(file, 1), value: Value::Table(Table::new()) })
+            }
         }
     }
 
@@ -162,6 +170,7 @@ fn syntax_error(file: &Path, text: &str, error: &ParseError) -> Diagnostic {
     // The error may start at a bare key, and the culprit is then what ends it.
     let rest = text.get(error.range().start..).unwrap_or_default();
     let hint = match rest.chars().find(|c| !c.is_alphanumeric()) {
+        Some('`') => "; remove the Markdown backticks",
         Some('#') => "; a comment starts with //",
         Some('“' | '”' | '‘' | '’') => "; use straight quotes",
         Some('，' | '：') => "; use an ASCII comma or colon",

@@ -74,7 +74,7 @@ fn a_file_reads_the_same_however_it_was_saved() {
         assert_eq!(home.warnings(), ["moltbot.json:4: tpyo: unknown key, ignored"]);
     }
     assert!(Home::with(b"{ a: '\xb9\xa4' }").error().ends_with("save it again as UTF-8"));
-    assert_eq!(Home::with("// nothing yet\n").warnings(), [""; 0]);
+    assert_eq!(Home::with("").warnings(), ["moltbot.json: is empty; write {} if that is what you mean"]);
 }
 
 #[cfg(unix)]

@@ -12,6 +12,7 @@ fn a_syntax_error_names_its_line_and_a_likely_cause() {
     check("{\n a: 'hunter2'\n b: 2 }", "2: not valid JSON5 at column 14: Expected comma");
     check("{\n a: hunter2 }", "2: not valid JSON5 at column 5");
     for (config, hint) in [
+        ("```json\n{}\n```", "remove the Markdown backticks"),
         ("# note\n{}", "a comment starts with //"),
         ("{ a: “b” }", "use straight quotes"),
         (r"{ a: 'C:\users' }", r"write a backslash in a string as \\"),
@@ -78,7 +79,7 @@ fn a_policy_cannot_be_lost_by_repeating_misspelling_or_misplacing_it() {
 #[test]
 fn unknown_keys_are_warned_of_and_inherited_ones_share_a_line() {
     let home = Home::with(
-        "{ _comment: 'x', meta: {}, cron: {}, tools: { deny: ['exec'] },
+        "{ _comment: 'x', meta: {}, cron: {}, agents: { list: [{ id: 'a', sandbox: {} }, { id: 'b', sandbox: {} }] }, tools: { deny: ['exec'] },
            gateway: { mode: 'local', bind: 'lan', prot: 1, port: null },
            'odd\\u001b': 1, 'odd\\u001b': 2 }",
     );
@@ -86,7 +87,7 @@ fn unknown_keys_are_warned_of_and_inherited_ones_share_a_line() {
         r#"moltbot.json:3: ["odd\u{1b}"]: is also set at moltbot.json:3, which is ignored"#,
         "moltbot.json:2: gateway.prot: unknown key, ignored",
         r#"moltbot.json:3: ["odd\u{1b}"]: unknown key, ignored"#,
-        "moltbot.json: these keys have no effect in this version: tools, cron, gateway.bind",
+        "moltbot.json: these keys have no effect in this version: tools, agents.list[].sandbox, cron, gateway.bind",
     ];
     assert_eq!(home.warnings(), expected);
 }

@@ -66,7 +66,7 @@ fn older_and_newer_spellings_mean_the_same() {
 
 #[test]
 fn the_environment_outranks_the_config_for_port_and_token() {
-    let home = Home::with("{ gateway: { port: 1, auth: { token: 'written' } } }");
+    let home = Home::with("{ gateway: { port: 1.0, auth: { token: 'written' } } }");
     assert_eq!((home.load().gateway_port().unwrap(), token(&home.load())), (1, "written".into()));
     let home = home.env(&[("MOLTBOT_GATEWAY_PORT", "2"), ("MOLTBOT_GATEWAY_TOKEN", "inherited")]);
     assert_eq!((home.load().gateway_port().unwrap(), token(&home.load())), (2, "inherited".into()));
