@@ -77,7 +77,6 @@ export const node: Library = {
   absentModules,
   globals: {
     ...timers,
-    global: globalThis,
     console,
     process,
     performance,

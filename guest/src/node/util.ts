@@ -1,5 +1,6 @@
 /** `node:util`. */
 
+import "./global.ts";
 import { parseArgs } from "@pkgjs/parseargs";
 import { deepEqual } from "./deep-equal.ts";
 import { format, formatWithOptions } from "./inspect/format.ts";

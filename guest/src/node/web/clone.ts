@@ -29,10 +29,12 @@ function clone(value: unknown, copies: Copies): unknown {
     if ("cause" in value)
       Object.defineProperty(copy, "cause", { value: clone(value.cause, copies), writable: true });
   } else if (Array.isArray(copy) || copy.constructor === Object) {
-    for (const [key, item] of Object.entries(value)) {
-      // Assigning would run the setter of `__proto__`.
-      const property = { value: clone(item, copies), writable: true, enumerable: true, configurable: true };
-      Object.defineProperty(copy, key, property);
+    const [from, to] = [value, copy] as Record<string, unknown>[];
+    for (const key of Object.keys(from)) {
+      // Without a property of its own by this name, assigning would set the copy's prototype.
+      if (key === "__proto__")
+        Object.defineProperty(to, key, { writable: true, enumerable: true, configurable: true });
+      to[key] = clone(from[key], copies);
     }
   }
   return copy;
