@@ -5,9 +5,14 @@ export type RawAnswer = [json: string, body: Uint8Array<ArrayBuffer>];
 
 /** Mirrors `Compiled` in `crates/sandbox/src/js/compile.rs`. A frame is one line of a stack. */
 export type Compiled =
-  | { kind: "module"; code: string; imports: { specifier: string; name: string | null; frame: string }[] }
-  | { kind: "commonJs"; code: string }
+  | { kind: "module" | "commonJs"; code: string; imports: Import[] }
   | { kind: "invalid"; message: string; frame: string };
+
+export interface Import {
+  specifier: string;
+  name: string | null;
+  frame: string;
+}
 
 interface Engine {
   /** Hands over the functions that the worker calls. */

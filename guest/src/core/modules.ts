@@ -2,7 +2,7 @@
 // ES module made for the purpose. Each kind can load the other.
 
 import { callSync } from "./calls.ts";
-import { type Compiled, engine } from "./engine.ts";
+import { type Compiled, engine, type Import } from "./engine.ts";
 import { placeAt } from "./errors.ts";
 import { folderOf, fromFileUrl, toFileUrl } from "./paths.ts";
 import { program } from "./process.ts";
@@ -95,8 +95,8 @@ function run(module: Module): void {
     requireModule(path);
     return;
   }
-  const body = engine.evalScript(path, file.code) as (...names: unknown[]) => void;
-  body.call(module.exports, module.exports, createRequire(path), module, path, folderOf(path));
+  const bodyWith = engine.evalScript(path, file.code) as (...names: unknown[]) => () => void;
+  bodyWith(module.exports, createRequire(path), module, path, folderOf(path)).call(module.exports);
 }
 
 /** An ES module without top-level `await` has run by the time its evaluation returns. */
@@ -173,9 +173,8 @@ function compile(path: string, source?: Uint8Array): Runnable {
   return file;
 }
 
-function importsOf(path: string) {
-  const file = compiled.get(path);
-  return file?.kind === "module" ? file.imports : [];
+function importsOf(path: string): Import[] {
+  return compiled.get(path)?.imports ?? [];
 }
 
 function isJson(path: string): boolean {

@@ -29,9 +29,10 @@ pub enum Compiled {
         code: String,
         imports: Vec<Import>,
     },
-    /// A function expression that takes [`COMMON_JS_NAMES`].
+    /// A function that takes [`COMMON_JS_NAMES`] and returns the body, which is thus free to declare them too.
     CommonJs {
         code: String,
+        imports: Vec<Import>,
     },
     Invalid {
         message: String,
@@ -76,7 +77,7 @@ fn transform(path: &str, text: &str) -> Result<(Compiled, Option<Generated>), Ox
     let is_module = program.source_type.is_module();
     let (opening, closing) = match is_module {
         true => (module_opening(path, &scoping), ""),
-        false => (format!("(function ({}) {{", COMMON_JS_NAMES.join(", ")), "})"),
+        false => (format!("({}) => function () {{", COMMON_JS_NAMES.join(", ")), "}"),
     };
 
     if program.source_type.is_typescript() {
@@ -99,10 +100,9 @@ fn transform(path: &str, text: &str) -> Result<(Compiled, Option<Generated>), Ox
 
     let code = format!("{opening}\n{}{closing}", printed.code);
     let generated = (code.clone(), mappings.collect());
-    let compiled = match is_module {
-        true => Compiled::Module { code, imports: imports(path, text, &module_record) },
-        false => Compiled::CommonJs { code },
-    };
+    let imports = imports(path, text, &module_record);
+    let compiled =
+        if is_module { Compiled::Module { code, imports } } else { Compiled::CommonJs { code, imports } };
     Ok((compiled, Some(generated)))
 }
 
@@ -170,7 +170,12 @@ fn imports(path: &str, text: &str, record: &ModuleRecord) -> Vec<Import> {
         }
         ImportImportName::NamespaceObject => None,
     });
-    modules.chain(names).collect()
+    // Only a literal can match the specifier that the engine reports.
+    let dynamic = record.dynamic_imports.iter().map(|dynamic| {
+        let literal = dynamic.module_request.source_text(text);
+        import(literal.trim_matches(['"', '\'', '`']), None, dynamic.module_request.start)
+    });
+    modules.chain(names).chain(dynamic).collect()
 }
 
 fn first_error(diagnostics: &Diagnostics) -> Result<(), OxcDiagnostic> {

@@ -78,6 +78,7 @@ exports! {
     qjs_new_array: () => u32,
     qjs_set_prop_uint32: (u32, u32, u32) => i32,
     qjs_new_object: () => u32,
+    qjs_get_prop_string: (u32, u32) => u32,
     qjs_set_prop_string: (u32, u32, u32) => i32,
     qjs_new_host_function: (u32, u32, i32) => u32,
     qjs_promise_state: u32 => i32,
@@ -267,7 +268,9 @@ impl<'a> Vm<'a> {
 
     pub fn take_exception(&mut self) -> Result<wasmtime::Error> {
         let exception = ffi!(self.qjs_get_exception())?;
-        Ok(wasmtime::Error::msg(self.string(Value(exception))?).context(Thrown))
+        let stack = self.lend(b"stack", |vm, name, _| ffi!(vm.qjs_get_prop_string(exception, name)))?;
+        let (message, stack) = (self.string(Value(exception))?, self.string(Value(stack))?);
+        Ok(wasmtime::Error::msg(format!("{message}\n{stack}")).context(Thrown))
     }
 }
 
