@@ -43,4 +43,4 @@ pub use run::{
     AgentEvent, AgentStream, ChatEvent, ChatMessage, ChatState, Content, Lifecycle, TextProgress, ToolPhase,
     ToolProgress, ToolResult,
 };
-pub use system::{AgentHealth, Health, HealthResult, Shutdown, Tick};
+pub use system::{Health, HealthResult, Shutdown, Tick};

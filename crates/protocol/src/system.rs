@@ -29,18 +29,6 @@ pub struct HealthResult {
     pub channel_order: Vec<String>,
     /// The agent of a session key that names none.
     pub default_agent_id: String,
-    /// Every configured agent.
-    pub agents: Vec<AgentHealth>,
-}
-
-/// One agent in a [`HealthResult`].
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct AgentHealth {
-    /// The agent's id.
-    pub agent_id: String,
-    /// Whether it is the default agent.
-    pub is_default: bool,
 }
 
 /// `tick`: a sign of life, sent at [`Limits::tick_interval_ms`](crate::Limits::tick_interval_ms).

@@ -14,7 +14,7 @@ use crate::limits;
 impl Serve for ChatSend {
     async fn serve(self, call: Call) -> Result<ChatSendResult, ErrorShape> {
         check(&self).map_err(invalid_params::<Self>)?;
-        let session = session::<Self>(&call, &self.session_key, self.agent_id.as_deref())?;
+        let session = session(&call, &self.session_key, self.agent_id.as_deref())?;
         let run_id = self.idempotency_key;
         let message = Inbound { run_id: run_id.clone(), session, text: self.message };
         let status = match lanes::accept(&call.shared, message, call.answered) {
@@ -50,7 +50,7 @@ fn check(send: &ChatSend) -> Result<(), String> {
 
 impl Serve for ChatAbort {
     async fn serve(self, call: Call) -> Result<ChatAbortResult, ErrorShape> {
-        let session = session::<Self>(&call, &self.session_key, self.agent_id.as_deref())?;
+        let session = session(&call, &self.session_key, self.agent_id.as_deref())?;
         let run_ids = lanes::abort(&call.shared, &session, self.run_id.as_deref());
         Ok(ChatAbortResult { ok: true, aborted: !run_ids.is_empty(), run_ids })
     }
@@ -58,7 +58,7 @@ impl Serve for ChatAbort {
 
 impl Serve for ChatHistory {
     async fn serve(self, call: Call) -> Result<ChatHistoryResult, ErrorShape> {
-        let session = session::<Self>(&call, &self.session_key, self.agent_id.as_deref())?;
+        let session = session(&call, &self.session_key, self.agent_id.as_deref())?;
         let limit = self.limit.unwrap_or(limits::HISTORY_DEFAULT_MESSAGES).min(limits::HISTORY_MESSAGES);
         let history = call.shared.agents.history(&session, limit).await.map_err(unavailable)?;
         let (session_id, stored) =
@@ -81,12 +81,13 @@ fn latest_that_fit(messages: &[Json]) -> &[Json] {
     &messages[first_too_many.map_or(0, |index| index + 1)..]
 }
 
-fn session<M: Serve>(call: &Call, key: &str, agent: Option<&str>) -> Result<SessionKey, ErrorShape> {
-    let session = call.shared.agents.session_key(key, agent).map_err(invalid_params::<M>)?;
+fn session(call: &Call, key: &str, agent: Option<&str>) -> Result<SessionKey, ErrorShape> {
+    let session =
+        call.shared.agents.session_key(key, agent).map_err(|error| ErrorShape::invalid(error.to_string()))?;
     match agent {
-        Some(agent) if !agent.trim().eq_ignore_ascii_case(session.agent_id()) => Err(invalid_params::<M>(
-            format_args!("the session {session} does not belong to the agent {agent:?}"),
-        )),
+        Some(agent) if !agent.trim().eq_ignore_ascii_case(session.agent_id()) => {
+            Err(ErrorShape::invalid(format!("the session {session} does not belong to the agent {agent:?}")))
+        }
         _ => Ok(session),
     }
 }

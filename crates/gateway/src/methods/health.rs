@@ -1,6 +1,6 @@
 //! `health`. It reads nothing from disk, because every handshake includes it.
 
-use moltbot_protocol::{AgentHealth, ErrorShape, Health, HealthResult};
+use moltbot_protocol::{ErrorShape, Health, HealthResult};
 
 use super::{Call, Serve};
 use crate::{Shared, now_ms};
@@ -12,16 +12,6 @@ impl Serve for Health {
 }
 
 pub fn current_health(shared: &Shared) -> HealthResult {
-    let config = &shared.config;
-    let default = &config.default_agent().id;
-    let agents = config.agents().iter();
-    HealthResult {
-        ok: true,
-        ts: now_ms(),
-        default_agent_id: default.clone(),
-        agents: agents
-            .map(|agent| AgentHealth { agent_id: agent.id.clone(), is_default: agent.id == *default })
-            .collect(),
-        ..HealthResult::default()
-    }
+    let default_agent_id = shared.config.default_agent().id.clone();
+    HealthResult { ok: true, ts: now_ms(), default_agent_id, ..HealthResult::default() }
 }

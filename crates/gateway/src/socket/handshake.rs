@@ -37,20 +37,20 @@ pub(super) async fn perform(
         }
         Err(Refusal { error, close }) => {
             let reason = error.message.clone();
-            socket.send(Message::text(response(Err(error))?)).await?;
+            socket.send(Message::text(response(Err(*error))?)).await?;
             Err(End::Close(close, reason))
         }
     }
 }
 
 struct Refusal {
-    error: ErrorShape,
+    error: Box<ErrorShape>,
     close: u16,
 }
 
 impl From<ErrorShape> for Refusal {
     fn from(error: ErrorShape) -> Self {
-        Self { error, close: close_code::POLICY }
+        Self { error: error.into(), close: close_code::POLICY }
     }
 }
 
@@ -63,7 +63,7 @@ fn admit(token: &str, request: Request) -> Result<Peer, Refusal> {
     if protocol < connect.min_protocol.max(*VERSIONS.start()) {
         let details = json!({ "code": "PROTOCOL_MISMATCH", "expectedProtocol": VERSIONS.end() });
         let error = ErrorShape::invalid("protocol mismatch").with_details(details);
-        return Err(Refusal { error, close: close_code::PROTOCOL });
+        return Err(Refusal { error: error.into(), close: close_code::PROTOCOL });
     }
     authenticate(token, &connect.auth)?;
     if let Some(role) = connect.role.filter(|role| role != OPERATOR) {

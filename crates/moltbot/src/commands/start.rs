@@ -67,7 +67,10 @@ async fn open(config: &Config) -> anyhow::Result<Link> {
     };
     terminal::tell(format_args!("The gateway is on {url} until you leave."));
     if let Some(advice) = gateway::missing_model(config) {
-        terminal::tell(format_args!("\n{advice}\n"));
+        let file = config.paths.config_file().display();
+        terminal::tell(format_args!(
+            "\n{advice}\nThe config is {file}. Start again once there is a model.\n"
+        ));
     }
     Link::own(gateway, &token).await
 }

@@ -17,7 +17,7 @@ struct Terminal {
 impl Terminal {
     fn open(home: &Home) -> Option<Self> {
         if Command::new("script").arg("--version").output().is_err() {
-            eprintln!("skipped: `script` is not installed");
+            crate::gateway::skip("the terminal chat, as `script` is not installed");
             return None;
         }
         let moltbot = home.command();

@@ -11,7 +11,7 @@ use serde_json::from_value;
 fn captured_frames_can_be_read() {
     let captures = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/fixtures/peer");
     let Ok(releases) = fs::read_dir(&captures) else {
-        return eprintln!("skipped: there are no captures at {}", captures.display());
+        return super::skip(&format!("captured frames, as {} is absent", captures.display()));
     };
     let mut frames = 0;
     for release in releases {
