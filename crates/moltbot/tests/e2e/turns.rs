@@ -2,11 +2,9 @@
 
 use std::fmt::Write;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use moltbot_testkit::{
-    Gate, Home, Reply, ScriptedModel, Socket, Value, Wire, home, json, message_text, wait_until,
-};
+use moltbot_testkit::{Gate, Home, Reply, ScriptedModel, Value, Wire, home, json, message_text, wait_until};
 
 const TOTAL_SALES: &str = r#"
 import { readFileSync, writeFileSync } from "node:fs";
@@ -38,8 +36,15 @@ fn transcript(home: &Home) -> PathBuf {
     files.find(|path| path.extension().is_some_and(|extension| extension == "jsonl")).unwrap()
 }
 
-fn wait_for_tool(socket: &mut Socket, name: &str) {
-    socket.event_where("agent", |event| event["data"]["phase"] == "start" && event["data"]["name"] == name);
+/// Waits until [`WRITE_THEN_WAIT`] has written its file, which shows only as a staged copy in the state folder.
+fn wait_until_staged(home: &Home) {
+    fn holds_it(path: &Path) -> bool {
+        match fs::read_dir(path) {
+            Ok(entries) => entries.flatten().any(|entry| holds_it(&entry.path())),
+            Err(_) => fs::read(path).is_ok_and(|content| content == b"never lands"),
+        }
+    }
+    wait_until("the program has written its file", || holds_it(&home.state().join("changes")));
 }
 
 #[test]
@@ -131,7 +136,7 @@ fn a_call_that_a_kill_left_open_is_closed_and_not_run_again() {
         let mut gateway = home.gateway();
         let mut socket = gateway.connect();
         socket.start_chat("main", "Do two things.");
-        wait_for_tool(&mut socket, "run");
+        wait_until_staged(&home);
 
         gateway.restart();
         let mut socket = gateway.connect();
@@ -273,7 +278,7 @@ fn abort_during_a_program_discards_its_files_and_skips_the_later_calls() {
     let gateway = home.gateway();
     let mut socket = gateway.connect();
     let run = socket.start_chat("main", "Go.");
-    wait_for_tool(&mut socket, "run");
+    wait_until_staged(&home);
     socket.call("chat.abort", json!({"sessionKey": "main"}));
     assert_eq!(socket.chat_end(&run)["state"], "aborted");
 
