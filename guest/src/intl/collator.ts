@@ -7,11 +7,12 @@ import { Options, type RawOptions } from "./options.ts";
 const MOST_KEPT = 16_000_000;
 
 export const collation = cached((locales, raw) => {
-  const { name, keywords } = firstLocale(locales);
+  const { name, language, keywords } = firstLocale(locales);
   const options = new Options("Collator", raw);
   const resolved = {
     locale: name,
-    usage: options.pick("usage", ["sort", "search"]),
+    // ICU4X has no rules for searching, and English needs none.
+    usage: language === "en" ? options.pick("usage", ["sort", "search"]) : options.only("usage", "sort"),
     sensitivity: options.pick("sensitivity", ["variant", "base", "accent", "case"]),
     ignorePunctuation: options.flag("ignorePunctuation") ?? false,
     collation: options.text("collation") ?? keywords.co ?? "default",

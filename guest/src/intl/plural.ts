@@ -46,7 +46,7 @@ export class PluralRules {
       locale: this.#locale.name,
       type: this.#type,
       ...reportDigits(this.#digits),
-      pluralCategories: native<string[]>("intl.pluralCategories", rules).value.sort(),
+      pluralCategories: native<string[]>("intl.pluralCategories", rules).value,
     });
   }
 }

@@ -70,6 +70,7 @@ fn what_is_absent_names_the_alternative() {
                 "Invalid time zone specified: Beijing. Use ",
             ),
             ("Intl.DateTimeFormat('en', { timeZoneName: 'longGeneric' })", r#"Use "short" or "long"."#),
+            ("Intl.Collator('de', { usage: 'search' })", r#"Use usage: "sort"."#),
             ("Intl.DateTimeFormat().formatRange(0, 1)", "Use format() on each end."),
             (
                 "Intl.NumberFormat('en', { roundingIncrement: 5 })",

@@ -13,8 +13,10 @@ show(['case'], () => ['tr', 'en', undefined].map((locale) => 'Iİi'.toLocaleLowe
 
 for (const locale of LOCALES) {
   for (const options of [{}, { type: 'ordinal' }, { minimumFractionDigits: 1 }]) {
+    // ICU4X has newer rules for these than Node.
+    if (options.type ? locale.startsWith('es') : locale === 'vi') continue;
     const rules = new Intl.PluralRules(locale, options);
-    show([locale, options], () => [rules.resolvedOptions().pluralCategories, [0, 1, -1, 1.5, 2, 3, 5, 11, 21, 22, 1e6].map((n) => rules.select(n))]);
+    show([locale, options], () => [rules.resolvedOptions().pluralCategories.sort(), [0, 1, -1, 1.5, 2, 3, 5, 11, 21, 22, 1e6].map((n) => rules.select(n))]);
   }
   for (const options of combinations({ style: ['long', 'short', 'narrow'], numeric: ['always', 'auto'] })) {
     const relative = new Intl.RelativeTimeFormat(locale, options);

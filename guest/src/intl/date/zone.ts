@@ -12,14 +12,18 @@ export interface Period {
   until: number | null;
 }
 
+const MOST_PERIODS = 64;
+
 export class Zone {
   readonly #name: string;
-  #period: Period;
+  /** Those looked up so far. Rows of dates often come in no order. */
+  readonly #periods: Period[] = [];
+  #latest: Period;
   #id?: string;
 
   constructor(name: string) {
     this.#name = name;
-    this.#period = this.#lookUp(0);
+    this.#latest = this.#lookUp(0);
   }
 
   /** CLDR's name for the zone, which is the same for all of its aliases. */
@@ -34,9 +38,10 @@ export class Zone {
   }
 
   periodAt(time: number): Period {
-    const { from, until } = this.#period;
-    if (time < (from ?? -Infinity) || time >= (until ?? Infinity)) this.#period = this.#lookUp(time);
-    return this.#period;
+    if (!covers(this.#latest, time)) {
+      this.#latest = this.#periods.findLast((period) => covers(period, time)) ?? this.#lookUp(time);
+    }
+    return this.#latest;
   }
 
   /** The zone's name for a run of `z` or `O`. Where the locale has none, it is the offset: "GMT+8". */
@@ -65,11 +70,18 @@ export class Zone {
 
   #lookUp(time: number): Period {
     const period = native<Period | null>("intl.zonePeriod", { zone: this.#name, time }).value;
-    if (period) return period;
+    if (period) {
+      if (this.#periods.push(period) > MOST_PERIODS) this.#periods.shift();
+      return period;
+    }
     throw new RangeError(
       `Invalid time zone specified: ${this.#name}. Use an IANA name such as "Asia/Shanghai".`,
     );
   }
+}
+
+function covers({ from, until }: Period, time: number): boolean {
+  return time >= (from ?? -Infinity) && time < (until ?? Infinity);
 }
 
 /** The zones of places on Earth. */
