@@ -49,9 +49,11 @@ impl Agent {
     /// The tools for one turn of `session`, or for one program of the owner's.
     pub async fn tools(&self, session: Option<&SessionKey>, stop: CancellationToken) -> Result<Tools, Error> {
         let policy = self.policy.get_or_try_init(|| self.prepare()).await?.clone();
+        let home = policy.places().home.to_string_lossy().into_owned();
         let surroundings = Program {
             cwd: policy.places().workspace.to_string_lossy().into_owned(),
-            home: policy.places().home.to_string_lossy().into_owned(),
+            env: [("HOME".to_owned(), home.clone())].into(),
+            home,
             time_zone: zone_name(&self.settings.time_zone),
             ..Program::default()
         };

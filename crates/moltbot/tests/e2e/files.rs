@@ -269,3 +269,10 @@ fn moltbot_run_exits_1_and_changes_nothing_when_the_program_fails() {
     assert_has(&run(&home, "process.exit(3)").failure(), &["exited with code 3"]);
     assert_has(&home.run(&["run", "absent.ts"]).failure(), &["cannot read absent.ts"]);
 }
+
+#[test]
+fn a_program_is_told_the_home_folder_and_no_other_variable() {
+    let home = home!().with_env("OPENAI_API_KEY", "sk-not-for-programs");
+    let printed = run(&home, "console.log(JSON.stringify(process.env))").success();
+    assert_eq!(printed, format!("{}\n", json!({"HOME": home.path()})));
+}
