@@ -12,6 +12,9 @@ use moltbot_sandbox::{Host, Limits, Pool, PoolOptions, Program, Stream, worker_m
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
+/// Between runs, long enough for a worker to prepare its next instance.
+const REST: Duration = Duration::from_millis(10);
+
 const TRIVIAL: &str = "const n: number = 1; console.log(n);";
 const IMPORTING: &str = "import fs from 'node:fs'; console.log(fs.readFileSync('a', 'utf8'));";
 const CALLING: &str = "const fs = require('fs'); for (let n = 0; n < 1000; n++) fs.readFileSync('a');";
@@ -29,22 +32,26 @@ async fn measure_all() -> Result<()> {
     let warm = pool(cache.path())?;
     run(&warm, TRIVIAL).await?;
 
-    measure("bash -c true", 200, async || {
-        Ok(Command::new("bash").args(["-c", "true"]).status().map(drop)?)
-    })
-    .await?;
-    measure("warm worker, one line", 200, async || run(&warm, TRIVIAL).await).await?;
-    measure("warm worker, import fs and read", 200, async || run(&warm, IMPORTING).await).await?;
-    measure("warm worker, 1,000 host calls", 20, async || run(&warm, CALLING).await).await?;
-    measure("new worker, cached engine", 20, async || run(&pool(cache.path())?, TRIVIAL).await).await?;
-    measure("new worker, empty cache", 3, async || run(&pool(tempfile::tempdir()?.path())?, TRIVIAL).await)
-        .await
+    let bash = async || Ok(Command::new("bash").args(["-c", "true"]).status().map(drop)?);
+    measure("bash -c true", 200, REST, bash).await?;
+    measure("warm worker, one line", 200, REST, async || run(&warm, TRIVIAL).await).await?;
+    measure("the same, back to back", 200, Duration::ZERO, async || run(&warm, TRIVIAL).await).await?;
+    measure("warm worker, import fs and read", 200, REST, async || run(&warm, IMPORTING).await).await?;
+    measure("warm worker, 1,000 host calls", 20, REST, async || run(&warm, CALLING).await).await?;
+    measure("new worker, cached engine", 20, REST, async || run(&pool(cache.path())?, TRIVIAL).await).await?;
+    let cold = async || run(&pool(tempfile::tempdir()?.path())?, TRIVIAL).await;
+    measure("new worker, empty cache", 3, REST, cold).await
 }
 
-/// Rounds follow each other at once, so a run's time includes the making of its instance.
-async fn measure(name: &str, rounds: usize, work: impl AsyncFn() -> Result<()>) -> Result<()> {
+async fn measure(
+    name: &str,
+    rounds: usize,
+    rest: Duration,
+    work: impl AsyncFn() -> Result<()>,
+) -> Result<()> {
     let mut times = Vec::new();
     for _ in 0..rounds {
+        std::thread::sleep(rest);
         let start = Instant::now();
         work().await?;
         times.push(start.elapsed());

@@ -54,6 +54,7 @@ pub enum Stream {
 #[async_trait]
 pub trait Host: Send + Sync {
     /// Performs a call. File calls come one at a time, in the program's order; tool calls may overlap.
+    /// A read of more than [`Limits::memory_bytes`] should be refused before it is made.
     async fn call(&self, call: Call, body: Vec<u8>) -> Result<Answer, Fault>;
 
     /// Takes what the program wrote, as it writes it. The bytes need not be UTF-8.

@@ -13,8 +13,8 @@ use tokio::sync::{Mutex, Semaphore, SemaphorePermit, mpsc};
 use tokio::time::{Instant, sleep};
 
 use super::process::{Death, Worker, out_of_turn, receive, send};
-use crate::calls::{Answer, Call, Fault};
-use crate::run::{Failure, Host, Limits, Outcome, Program, size};
+use crate::calls::{Call, Fault};
+use crate::run::{Failure, Host, Limits, Outcome, Program};
 use crate::wire::{End, FromWorker, ToWorker};
 
 const MAX_TOOL_CALLS_AT_ONCE: usize = 16;
@@ -143,7 +143,7 @@ impl Conversation<'_> {
 
     async fn answer(&self, request: Request<'_>) {
         let answer = match request.call {
-            Ok(call) => self.perform(call, request.body).await,
+            Ok(call) => self.host.call(call, request.body).await,
             Err(error) => Err(Fault::new("EINVAL", format!("invalid argument ({error})"))),
         };
         if let Ok(result) = to_raw_value(&answer.as_ref().map(|answer| &answer.value)) {
@@ -151,20 +151,6 @@ impl Conversation<'_> {
             // If the worker is gone, `listen` finds out why.
             let _ = send(*self.stdin.lock().await, &ToWorker::Answer { id: request.id, result }, &body).await;
         }
-    }
-
-    async fn perform(&self, mut call: Call, body: Vec<u8>) -> Result<Answer, Fault> {
-        let limit = self.limits.memory_bytes;
-        // One byte more than could fit is enough to tell that a file is too large.
-        if let Call::ReadFile { length, .. } = &mut call {
-            *length = Some(length.unwrap_or(u64::MAX).min((limit as u64).saturating_add(1)));
-        }
-        let answer = self.host.call(call, body).await?;
-        if answer.body.len() > limit {
-            let message = format!("larger than the memory limit of {}; read it in parts", size(limit));
-            return Err(Fault::new("EFBIG", message));
-        }
-        Ok(answer)
     }
 
     fn outcome(&self, end: End) -> Outcome {

@@ -8,13 +8,29 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 /// Gives up what a worker does not need. It runs first, while the process has one thread, and from here on
 /// the worker opens no file and no socket: the engine, programs and their data all come through its pipe.
 pub fn enter() -> io::Result<()> {
-    // A core dump would put the program's data on disk.
     #[cfg(unix)]
     {
+        close_inherited();
+        // A core dump would put the program's data on disk.
         setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) })?;
         std::env::set_current_dir("/")?;
     }
     Ok(())
+}
+
+/// Whatever started Moltbot may have left it descriptors that stay open across `exec`.
+#[cfg(unix)]
+fn close_inherited() {
+    let listed = std::fs::read_dir("/dev/fd").into_iter().flatten().flatten();
+    let open: Vec<i32> = listed.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
+    for descriptor in open.into_iter().filter(|&descriptor| descriptor > libc::STDERR_FILENO) {
+        // SAFETY: Nothing in this process has opened a descriptor yet, so nothing owns this one. The
+        // listing's own is closed by now, and with one thread its number cannot have been used again.
+        #[expect(unsafe_code)]
+        unsafe {
+            libc::close(descriptor)
+        };
+    }
 }
 
 /// Bounds the whole process, and so the parser and the native functions, which work outside the guest's

@@ -19,7 +19,8 @@ use crate::wire::FromWorker;
 const WASM_STACK_BYTES: usize = 48 << 20;
 const THREAD_STACK_BYTES: usize = WASM_STACK_BYTES + (16 << 20);
 
-/// Serves runs over stdin and stdout until the parent goes away. Call it before any thread is started.
+/// Serves runs over stdin and stdout until the parent goes away. Call it before any thread is started
+/// or any file is opened.
 pub fn worker_main() -> ExitCode {
     match start() {
         Ok(()) => ExitCode::SUCCESS,
