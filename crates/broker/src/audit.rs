@@ -35,6 +35,16 @@ impl Trail {
         }
     }
 
+    pub fn actor(&self) -> &Actor {
+        &self.actor
+    }
+
+    /// Adds an origin to the lines that follow.
+    pub fn mark(&mut self, origin: String) {
+        self.flush();
+        self.actor.origins.push(origin);
+    }
+
     /// Queues the lines. Writes are made in order, so they are on the disk before any later one.
     pub fn flush(&mut self) {
         if !self.lines.is_empty() {

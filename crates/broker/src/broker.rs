@@ -7,8 +7,9 @@ use std::sync::{Arc, OnceLock};
 use moltbot_policy::{Places, Policy, Principal, RuleError, Rules};
 use moltbot_store::{Database, changesets};
 
+use crate::gate::{Gate, Mode};
 use crate::vault::Vault;
-use crate::{Approver, Error, Run, UndoError, Undone, commit, undo};
+use crate::{Approver, Error, Run, UndoError, Undone, commit, native, net, undo};
 
 #[derive(Clone)]
 pub struct Broker(Arc<Shared>);
@@ -17,6 +18,8 @@ struct Shared {
     database: Database,
     vault: Vault,
     approver: OnceLock<Arc<dyn Approver>>,
+    net: net::BrokerState,
+    native: native::BrokerState,
 }
 
 /// On whose behalf a run acts.
@@ -35,8 +38,13 @@ impl Broker {
     /// A commit that a crash interrupted is rolled back first.
     pub async fn open(database: Database, folder: PathBuf) -> Result<Self, Error> {
         blocking(move || {
-            let broker =
-                Self(Arc::new(Shared { database, vault: Vault::open(&folder)?, approver: OnceLock::new() }));
+            let broker = Self(Arc::new(Shared {
+                database,
+                vault: Vault::open(&folder)?,
+                approver: OnceLock::new(),
+                net: Default::default(),
+                native: Default::default(),
+            }));
             let lock = broker.vault().lock()?;
             commit::recover(&broker)?;
             drop(lock);
@@ -55,7 +63,12 @@ impl Broker {
     }
 
     pub fn begin(&self, caller: Caller) -> Run {
-        Run::new(self.clone(), caller)
+        Run::new(Gate::new(self.clone(), caller, Mode::Live))
+    }
+
+    /// Begins a run that can be [previewed](Run::preview) but not committed, and that sends and starts nothing.
+    pub fn begin_dry(&self, caller: Caller) -> Run {
+        Run::new(Gate::new(self.clone(), caller, Mode::Dry))
     }
 
     /// Reverts a changeset, by default the latest that stands. This is the owner's act, so no policy applies.
@@ -75,6 +88,14 @@ impl Broker {
 
     pub(crate) fn vault(&self) -> &Vault {
         &self.0.vault
+    }
+
+    pub(crate) fn net(&self) -> &net::BrokerState {
+        &self.0.net
+    }
+
+    pub(crate) fn native(&self) -> &native::BrokerState {
+        &self.0.native
     }
 
     pub(crate) fn approver(&self) -> Option<&dyn Approver> {

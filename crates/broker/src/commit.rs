@@ -32,6 +32,7 @@ const EXAMPLES: usize = 5;
 
 /// Commits a run's overlay and empties it, unless the owner must be asked first.
 pub(crate) fn land_run(overlay: &mut Overlay, gate: &Gate) -> Result<Option<Committed>, Halt> {
+    gate.require_live(&Request { action: "commit", resource: "its changes".to_owned() })?;
     let broker = &gate.broker;
     let lock = broker.vault().lock()?;
     recover(broker)?;
@@ -43,7 +44,7 @@ pub(crate) fn land_run(overlay: &mut Overlay, gate: &Gate) -> Result<Option<Comm
         gate.pass(request, |policy, grants| policy.decide_loss(plan.loss.files, &folder, grants))?;
     }
     gate.flush_audit();
-    let committed = land(broker, plan, overlay.locker()?, &gate.actor, None)?;
+    let committed = land(broker, plan, overlay.locker()?, &gate.actor(), None)?;
     drop(lock);
     overlay.clear();
     prune(broker);

@@ -172,40 +172,39 @@ impl Files<'_> {
     }
 
     pub fn make_dir(&mut self, path: &Path, recursive: bool, mode: Option<u32>) -> Outcome<Option<PathBuf>> {
-        let mut missing = Vec::new();
-        if recursive {
-            let Resolved { path, obstacle } = self.resolve(path, Link::Follow)?;
-            let mut obstacle = obstacle.filter(|errno| *errno != Errno::NOENT);
-            for folder in path.ancestors() {
-                match self.overlay.stat(folder).ok().flatten() {
-                    Some(Stat { kind: FileKind::Dir, .. }) => break,
-                    Some(_) => {
-                        obstacle =
-                            obstacle.or(Some(if folder == path { Errno::EXIST } else { Errno::NOTDIR }))
-                    }
-                    None => {}
-                }
-                missing.push(folder.to_owned());
-            }
-            // Asking for the outermost first gets one grant for them all.
-            for folder in missing.iter().rev() {
-                self.gate.pass_file(FileRequest {
-                    access: Access::Write,
-                    path: folder,
-                    shape: Shape::Folder,
-                })?;
-            }
-            self.gate.pass_file(FileRequest { access: Access::Look, path: &path, shape: Shape::Folder })?;
-            obstacle.map_or(Ok(()), Err)?;
-        } else {
+        if !recursive {
             let checked = self.check(path, Access::Write, Link::Itself, Some(Shape::Folder))?;
             checked.vacant()?;
-            missing.push(checked.path);
+            self.overlay.stage_folder(&checked.path, mode.unwrap_or(0o777))?;
+            return Ok(Some(checked.path));
         }
-        for folder in missing.iter().rev() {
-            self.overlay.stage_folder(folder, mode.unwrap_or(0o777))?;
+        let mut missing = Vec::new();
+        for folder in path.ancestors().filter(|folder| *folder == path || folder.file_name().is_some()) {
+            let Resolved { path, obstacle } = self.resolve(folder, Link::Follow)?;
+            if obstacle.is_none()
+                && matches!(self.overlay.stat(&path), Ok(Some(Stat { kind: FileKind::Dir, .. })))
+            {
+                if missing.is_empty() {
+                    self.gate.pass_file(FileRequest {
+                        access: Access::Look,
+                        path: &path,
+                        shape: Shape::Folder,
+                    })?;
+                }
+                break;
+            }
+            missing.push(folder);
         }
-        Ok(missing.pop())
+        // Outermost first, so that one grant covers them all.
+        let mut first = None;
+        for folder in missing.into_iter().rev() {
+            let made = self.make_dir(folder, false, mode).map_err(|halt| match halt {
+                Halt::Failed(error) if error.code() == "EEXIST" && folder != path => Errno::NOTDIR.into(),
+                other => other,
+            })?;
+            first = first.or(made);
+        }
+        Ok(first)
     }
 
     pub fn symlink(&mut self, target: &Path, path: &Path) -> Outcome<()> {

@@ -1,6 +1,6 @@
 //! The one path from a request to its permission: decide, ask if need be, and record.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use moltbot_policy::{Access, Decision, FileRequest, Grant, Policy, Verdict};
@@ -9,7 +9,7 @@ use moltbot_store::grants::{self, StoredGrant};
 use tokio::sync::watch;
 
 use crate::audit::Trail;
-use crate::{Answer, Broker, Caller, Error, Question};
+use crate::{Answer, Broker, Caller, Error, Question, TextOrigin};
 
 /// More questions than this from one run are an attempt to wear the owner down.
 const MAX_QUESTIONS: usize = 20;
@@ -17,14 +17,21 @@ const MAX_QUESTIONS: usize = 20;
 pub(crate) struct Gate {
     pub broker: Broker,
     pub caller: Caller,
-    pub actor: Actor,
+    mode: Mode,
     state: Mutex<State>,
     /// Held while asking, so that parallel calls for one folder share a question.
     asking: tokio::sync::Mutex<()>,
     waiting: watch::Sender<bool>,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Mode {
+    Live,
+    Dry,
+}
+
 struct State {
+    origins: BTreeSet<TextOrigin>,
     /// The answers given to this run, and the lasting grants once a request has needed them. It only grows.
     grants: Vec<Grant>,
     /// What was refused to this run, and in what words.
@@ -48,6 +55,7 @@ pub(crate) struct Undecided {
 }
 
 /// A request as the owner and the audit log read it.
+#[derive(Clone)]
 pub(crate) struct Request {
     /// A verb: `read`, `write`.
     pub action: &'static str,
@@ -61,18 +69,25 @@ impl<E: Into<Error>> From<E> for Halt {
 }
 
 impl Gate {
-    pub fn new(broker: Broker, caller: Caller) -> Self {
+    pub fn new(broker: Broker, caller: Caller, mode: Mode) -> Self {
         let actor = Actor {
             agent: caller.agent.clone(),
             session: caller.session.clone(),
             label: caller.label.clone(),
+            origins: Vec::new(),
         };
-        let trail = Trail::new(broker.database().clone(), actor.clone());
-        let state = Mutex::new(State { grants: Vec::new(), refused: HashMap::new(), questions: 0, trail });
+        let trail = Trail::new(broker.database().clone(), actor);
+        let state = Mutex::new(State {
+            origins: BTreeSet::new(),
+            grants: Vec::new(),
+            refused: HashMap::new(),
+            questions: 0,
+            trail,
+        });
         Self {
             broker,
             caller,
-            actor,
+            mode,
             state,
             asking: tokio::sync::Mutex::new(()),
             waiting: watch::Sender::new(false),
@@ -106,6 +121,29 @@ impl Gate {
                 grants_known: state.grants.len(),
             }))),
             (_, None) => Err(refuse(&mut state, &request, decision.reason.to_string(), None).into()),
+        }
+    }
+
+    /// As [`pass`](Self::pass), waiting for the owner where it must.
+    pub async fn require(
+        &self,
+        request: Request,
+        decide: impl Fn(&Policy, &[Grant]) -> Decision,
+    ) -> Result<(), Error> {
+        loop {
+            match self.pass(request.clone(), &decide) {
+                Ok(()) => return Ok(()),
+                Err(Halt::Failed(error)) => return Err(error),
+                Err(Halt::Undecided(open)) => self.settle(*open).await?,
+            }
+        }
+    }
+
+    /// Refuses, in a dry run, a request whose effect could not be taken back.
+    pub fn require_live(&self, request: &Request) -> Result<(), Error> {
+        match self.mode {
+            Mode::Live => Ok(()),
+            Mode::Dry => Err(refuse(&mut self.state(), request, "this is a dry run".to_owned(), None)),
         }
     }
 
@@ -164,23 +202,47 @@ impl Gate {
             state.trail.note(request.action, &request.resource, Verdict::Ask, &decision.reason);
         }
 
-        let Actor { agent, session, label } = self.actor.clone();
+        let Actor { agent, session, label, .. } = self.actor();
         let detail = format!("It wants to {} {}, and {}.", request.action, request.resource, decision.reason);
-        let refusal =
-            match self.ask(Question { agent, session, label, grant: grant.describe(places), detail }).await {
-                None => "nobody was there to ask",
-                Some(Answer::No) => "the owner said no",
-                Some(answer @ (Answer::Once | Answer::Always)) => {
-                    if answer == Answer::Always {
-                        grants::add(self.broker.database(), &self.caller.agent, &grant).await?;
-                    }
-                    self.state().grants.push(grant);
-                    return Ok(());
+        let refusal = match self
+            .ask(Question {
+                agent,
+                session,
+                label,
+                grant: grant.describe(places),
+                detail,
+                may_last: grant.may_last(),
+            })
+            .await
+        {
+            None => "nobody was there to ask",
+            Some(Answer::No) => "the owner said no",
+            Some(answer @ (Answer::Once | Answer::Always)) => {
+                if answer == Answer::Always && grant.may_last() {
+                    grants::add(self.broker.database(), &self.caller.agent, &grant).await?;
                 }
-            };
+                self.state().grants.push(grant);
+                return Ok(());
+            }
+        };
         let mut state = self.state();
         state.refused.insert(grant.clone(), refusal);
         Err(denial(&mut state, refusal))
+    }
+
+    pub fn mark(&self, origin: TextOrigin) {
+        let mut state = self.state();
+        if state.origins.insert(origin.clone()) {
+            state.trail.mark(origin.to_string());
+        }
+    }
+
+    pub fn origins(&self) -> BTreeSet<TextOrigin> {
+        self.state().origins.clone()
+    }
+
+    pub fn actor(&self) -> Actor {
+        self.state().trail.actor().clone()
     }
 
     pub fn flush_audit(&self) {

@@ -72,7 +72,8 @@ impl Planner<'_> {
             let occupant = disk::stat(&occupied)?;
             match child {
                 Some(child) if child.source == occupied => {
-                    let stat = occupant.ok_or_else(|| conflict(&path))?;
+                    let fits = |stat: &Stat| stat.kind == FileKind::Dir || child.children.is_empty();
+                    let stat = occupant.filter(fits).ok_or_else(|| conflict(&path))?;
                     if self.touch(child, &path, stat) {
                         self.plan.changes.push(Change { path: path.clone(), kind: ChangeKind::Modified });
                     }

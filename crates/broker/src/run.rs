@@ -1,5 +1,6 @@
 //! The authority and the transaction of one program or tool call.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -14,7 +15,7 @@ use crate::files::Files;
 use crate::gate::{Gate, Halt};
 use crate::overlay::Overlay;
 use crate::plan::Plan;
-use crate::{Broker, Caller, Committed, DirEntry, Error, Position, Preview, Removal, Stat};
+use crate::{Committed, DirEntry, Error, Position, Preview, Removal, Stat, TextOrigin, native, net};
 
 /// Clones share one transaction, which is how a tool joins the program that calls it.
 ///
@@ -25,12 +26,23 @@ pub struct Run(Arc<Shared>);
 struct Shared {
     gate: Gate,
     overlay: Mutex<Overlay>,
+    net: net::RunState,
+    native: native::RunState,
 }
 
 impl Run {
-    pub(crate) fn new(broker: Broker, caller: Caller) -> Self {
-        let overlay = Mutex::new(Overlay::new(broker.vault().clone()));
-        Self(Arc::new(Shared { gate: Gate::new(broker, caller), overlay }))
+    pub(crate) fn new(gate: Gate) -> Self {
+        let overlay = Mutex::new(Overlay::new(gate.broker.vault().clone()));
+        Self(Arc::new(Shared { gate, overlay, net: Default::default(), native: Default::default() }))
+    }
+
+    /// Notes that the run, or the session behind it, has read text from outside.
+    pub fn mark(&self, origin: TextOrigin) {
+        self.0.gate.mark(origin);
+    }
+
+    pub fn origins(&self) -> BTreeSet<TextOrigin> {
+        self.0.gate.origins()
     }
 
     pub fn policy(&self) -> &Policy {
@@ -153,7 +165,19 @@ impl Run {
         .await
     }
 
-    async fn at<T: Send + 'static>(
+    pub(crate) fn gate(&self) -> &Gate {
+        &self.0.gate
+    }
+
+    pub(crate) fn net(&self) -> &net::RunState {
+        &self.0.net
+    }
+
+    pub(crate) fn native(&self) -> &native::RunState {
+        &self.0.native
+    }
+
+    pub(crate) async fn at<T: Send + 'static>(
         &self,
         path: impl AsRef<Path>,
         operation: impl Fn(&mut Files<'_>, &Path) -> Result<T, Halt> + Send + 'static,
@@ -163,7 +187,7 @@ impl Run {
     }
 
     /// Makes an operation off the async threads, and makes it again each time the owner's answer opens the gate.
-    async fn perform<T: Send + 'static>(
+    pub(crate) async fn perform<T: Send + 'static>(
         &self,
         mut operation: impl Fn(&mut Overlay, &Gate) -> Result<T, Halt> + Send + 'static,
     ) -> Result<T, Error> {

@@ -67,7 +67,12 @@ pub(crate) fn undo(broker: &Broker, id: Option<i64>, force: bool) -> Result<Undo
         later_edits.dedup();
         return Err(UndoError::LaterEdits { id, paths: later_edits });
     }
-    let actor = Actor { agent: changeset.actor.agent.clone(), session: None, label: format!("undo {id}") };
+    let actor = Actor {
+        agent: changeset.actor.agent.clone(),
+        session: None,
+        label: format!("undo {id}"),
+        origins: Vec::new(),
+    };
     let plan = Plan::of(&mut overlay)?;
     let undo = commit::land(broker, plan, overlay.locker()?, &actor, Some(id))?.ok_or(UndoError::Nothing)?;
     Ok(Undone { changeset, undo })

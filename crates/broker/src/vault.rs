@@ -180,7 +180,7 @@ pub(crate) fn copy_to_slot(from: &Path, slot: &Path) -> io::Result<()> {
         FileKind::Link => return symlink(disk::read_link(from)?, slot),
         FileKind::Dir => fs::create_dir(slot)?,
         FileKind::File | FileKind::Other => {
-            drop(io::copy(&mut disk::open(from)?.0, &mut File::create_new(slot)?)?)
+            io::copy(&mut disk::open(from)?.0, &mut File::create_new(slot)?)?;
         }
     }
     disk::set_mode(slot, stat.mode)?;

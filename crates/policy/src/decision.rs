@@ -38,6 +38,8 @@ pub enum Reason {
     Guarded(&'static str),
     /// The most files that a run may delete or replace unasked.
     LostFiles(u64),
+    /// Any other cause, as a whole clause.
+    Because(String),
     Guest,
     NoRule,
 }
@@ -71,6 +73,7 @@ impl fmt::Display for Reason {
             Self::Protected(what) => write!(f, "it is protected ({what}), and no rule can open it"),
             Self::Guarded(what) => write!(f, "it is {what}, which only a rule that names it opens"),
             Self::LostFiles(limit) => write!(f, "policy.limits.lostFiles is {limit}"),
+            Self::Because(clause) => f.write_str(clause),
             Self::Guest => f.write_str("a guest may only use its own workspace and read public pages"),
             Self::NoRule => f.write_str("no rule allows it"),
         }

@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::Places;
+use crate::net::NetGrant;
+use crate::spawn::SpawnGrant;
 
 /// A piece of authority beyond the rules. Lasting grants are stored in this JSON form.
 ///
@@ -14,11 +16,19 @@ use crate::Places;
 #[serde(tag = "kind", rename_all = "camelCase")]
 pub enum Grant {
     /// Reading a file, or a folder and all below it.
-    Read { path: PathBuf },
+    Read {
+        path: PathBuf,
+    },
     /// Changing, and so reading, a file, or a folder and all below it.
-    Write { path: PathBuf },
+    Write {
+        path: PathBuf,
+    },
     /// Deleting or replacing any number of files in a folder, in one run.
-    Bulk { path: PathBuf },
+    Bulk {
+        path: PathBuf,
+    },
+    Net(NetGrant),
+    Spawn(SpawnGrant),
 }
 
 impl Grant {
@@ -28,6 +38,8 @@ impl Grant {
             Self::Read { path } => format!("read {}", places.show(path)),
             Self::Write { path } => format!("change {}", places.show(path)),
             Self::Bulk { path } => format!("delete or replace many files in {}", places.show(path)),
+            Self::Net(grant) => grant.describe(places),
+            Self::Spawn(grant) => grant.describe(places),
         }
     }
 
@@ -37,6 +49,17 @@ impl Grant {
             Self::Read { path } => format!("add {:?} to policy.fs.read", places.show(path)),
             Self::Write { path } => format!("add {:?} to policy.fs.write", places.show(path)),
             Self::Bulk { .. } => "raise policy.limits.lostFiles".to_owned(),
+            Self::Net(grant) => grant.as_rule(places),
+            Self::Spawn(grant) => grant.as_rule(places),
+        }
+    }
+
+    /// Whether the owner may answer "always". Some grants are too wide to outlive the run that asked.
+    pub fn may_last(&self) -> bool {
+        match self {
+            Self::Read { .. } | Self::Write { .. } | Self::Bulk { .. } => true,
+            Self::Net(grant) => grant.may_last(),
+            Self::Spawn(grant) => grant.may_last(),
         }
     }
 }

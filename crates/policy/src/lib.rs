@@ -7,9 +7,11 @@ mod decision;
 mod files;
 mod grant;
 mod guarded;
+pub mod net;
 mod pattern;
 mod places;
 mod rules;
+pub mod spawn;
 
 use std::path::Path;
 
@@ -38,6 +40,8 @@ pub struct Policy {
     principal: Principal,
     places: Places,
     files: FilePolicy,
+    net: net::NetPolicy,
+    spawn: spawn::SpawnPolicy,
     limits: Limits,
     otherwise: Otherwise,
 }
@@ -56,6 +60,8 @@ impl Policy {
         let files = FilePolicy::new(&places, &rules.fs, read_link)?;
         Ok(Self {
             principal,
+            net: net::NetPolicy::new(&rules)?,
+            spawn: spawn::SpawnPolicy::new(&rules, &places, read_link)?,
             places: places.resolved(read_link),
             files,
             limits: rules.limits.or_default(),

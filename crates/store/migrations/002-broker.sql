@@ -1,10 +1,12 @@
 -- One row for each commit of file changes. `locker` names the folder that keeps what it replaced.
+-- Here and in `audit`, `origins` lists where outside text had come from, separated by spaces.
 CREATE TABLE changesets (
     id         INTEGER PRIMARY KEY AUTOINCREMENT,
     at         INTEGER NOT NULL,
     agent_id   TEXT NOT NULL,
     session    TEXT,
     label      TEXT NOT NULL,
+    origins    TEXT NOT NULL,
     state      TEXT NOT NULL CHECK (state IN ('pending', 'landed', 'undone', 'interrupted')),
     undoes     INTEGER,
     locker     TEXT NOT NULL UNIQUE,
@@ -36,6 +38,7 @@ CREATE TABLE audit (
     agent_id TEXT NOT NULL,
     session  TEXT,
     label    TEXT NOT NULL,
+    origins  TEXT NOT NULL,
     action   TEXT NOT NULL,
     resource TEXT NOT NULL,
     verdict  TEXT NOT NULL,

@@ -16,6 +16,8 @@ pub struct Actor {
     pub session: Option<String>,
     /// What was running.
     pub label: String,
+    /// Where the outside text that it had read came from. None holds a space.
+    pub origins: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -47,7 +49,13 @@ pub struct Filter {
 
 impl Actor {
     pub(crate) fn from_row(row: &Row<'_>) -> rusqlite::Result<Self> {
-        Ok(Self { agent: row.get("agent_id")?, session: row.get("session")?, label: row.get("label")? })
+        let origins = row.get::<_, String>("origins")?.split_whitespace().map(str::to_owned).collect();
+        Ok(Self {
+            agent: row.get("agent_id")?,
+            session: row.get("session")?,
+            label: row.get("label")?,
+            origins,
+        })
     }
 }
 
@@ -63,15 +71,17 @@ pub fn append(database: &Database, actor: Actor, lines: Vec<Line>) -> Pending<()
     database.write(move |connection| {
         let append = || {
             let mut insert = connection.prepare_cached(
-                "INSERT INTO audit (at, agent_id, session, label, action, resource, verdict, reason)
-                 VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                "INSERT INTO audit (at, agent_id, session, label, origins, action, resource, verdict, reason)
+                 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
             )?;
+            let origins = actor.origins.join(" ");
             for Line { at, action, resource, verdict, reason } in &lines {
                 insert.execute(params![
                     at,
                     actor.agent,
                     actor.session,
                     actor.label,
+                    origins,
                     action,
                     resource,
                     verdict,

@@ -66,13 +66,13 @@ pub fn begin(
         let (changes, journal) = (changes?, journal?);
         let size = kept_bytes as i64 + (changes.len() + journal.len() + diff.len()) as i64;
         connection.execute(
-            "INSERT INTO changesets (at, agent_id, session, label, state, undoes, locker, kept_bytes)
-             VALUES (?, ?, ?, ?, 'pending', ?, ?, ?)",
+            "INSERT INTO changesets (at, agent_id, session, label, origins, state, undoes, locker, kept_bytes)
+             VALUES (?, ?, ?, ?, ?, 'pending', ?, ?, ?)",
             params![
                 Timestamp::now().as_millisecond(),
                 actor.agent,
                 actor.session,
-                actor.label,
+                actor.label, actor.origins.join(" "),
                 undoes,
                 locker,
                 size

@@ -1,0 +1,26 @@
+//! Where the text in a session came from, when not from the owner.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// Stored with requests, changesets and transcripts as `guest` or `network:HOST`.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct TextOrigin(String);
+
+impl TextOrigin {
+    pub fn guest() -> Self {
+        Self("guest".to_owned())
+    }
+
+    pub fn network(host: &str) -> Self {
+        Self(format!("network:{host}"))
+    }
+}
+
+impl fmt::Display for TextOrigin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
