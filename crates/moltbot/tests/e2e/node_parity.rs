@@ -10,7 +10,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use moltbot_testkit::{Home, Process, home};
+use moltbot_testkit::{Home, Process, home, json};
 
 /// Files with their content, and folders with none.
 type Tree = BTreeMap<PathBuf, Option<Vec<u8>>>;
@@ -32,8 +32,8 @@ fn everyday_programs_behave_as_under_node() {
     programs.retain(|path| name(path).contains(&filter));
     assert!(!programs.is_empty(), "no program's name contains {filter:?}");
 
-    // One home serves all, so that the engine is compiled once.
-    let home = home!();
+    // One home serves all, so that the engine is compiled once. Its workspace gets no starting files.
+    let home = home!().with_config(json!({"agents": {"defaults": {"skipBootstrap": true}}}));
     let reports: Vec<String> = programs
         .iter()
         .filter_map(|program| {
