@@ -14,6 +14,7 @@ use oxc::syntax::module_record::{ImportImportName, ModuleRecord};
 use oxc::transformer::{TransformOptions, Transformer};
 use serde::Serialize;
 
+use super::landmarks;
 use super::sources::{Mapping, Position, Sources};
 use crate::run::{Failure, MAX_SOURCE_BYTES};
 
@@ -84,6 +85,7 @@ fn transform(path: &str, text: &str) -> Result<(Compiled, Option<Generated>), Ox
         let transformer = Transformer::new(&allocator, Path::new(path), &TransformOptions::default());
         first_error(&transformer.build_with_scoping(scoping, &mut program).diagnostics)?;
     }
+    landmarks::add(&allocator, &mut program);
     program.hashbang = None;
     let options = CodegenOptions {
         source_map_path: Some(path.into()),

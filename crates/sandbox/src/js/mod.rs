@@ -5,6 +5,7 @@
 mod bindings;
 mod compile;
 mod imports;
+mod landmarks;
 mod snapshot;
 mod sources;
 mod vm;
