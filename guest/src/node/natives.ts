@@ -2,11 +2,13 @@
 
 import { decodeUtf8, encodeUtf8, native } from "../host.ts";
 
-export function textToBytes(encoding: "utf8" | "utf16le" | "latin1" | "base64", text: string): Uint8Array {
+type TextEncoding = "utf8" | "utf16le" | "latin1" | "ascii";
+
+export function textToBytes(encoding: TextEncoding, text: string): Uint8Array {
   return encoding === "utf8" ? encodeUtf8(text) : native("node.textToBytes", encoding, text).body;
 }
 
-export function bytesToText(encoding: "utf8" | "utf16le" | "latin1" | "ascii", bytes: Uint8Array): string {
+export function bytesToText(encoding: TextEncoding, bytes: Uint8Array): string {
   return decodeUtf8(encoding === "utf8" ? bytes : native("node.bytesToText", encoding, bytes).body);
 }
 

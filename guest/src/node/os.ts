@@ -18,7 +18,6 @@ function tmpdir(): string {
 
 export const os = {
   EOL: "\n",
-  devNull: "/dev/null",
   constants: { errno: ERRNO },
   arch: () => program().arch,
   platform: () => program().platform,

@@ -1,6 +1,8 @@
 //! Native functions for `guest/src/node`, whose `natives.ts` gives each its types.
 
 mod crypto;
+#[cfg(test)]
+mod tests;
 mod text;
 mod url;
 mod zlib;
@@ -17,7 +19,7 @@ const MAX_OUTPUT: usize = 256 << 20;
 
 pub(super) fn call(name: &str, params: Value, body: &[u8]) -> Result<Answer, Fault> {
     Ok(match name {
-        "textToBytes" => Answer::bytes(text::to_bytes(parse(params)?, body)?),
+        "textToBytes" => Answer::bytes(text::to_bytes(parse(params)?, body)),
         "bytesToText" => Answer::bytes(text::from_bytes(parse(params)?, body)),
         "encodingForLabel" => Answer::json(text::name_for(&parse::<String>(params)?)),
         "decode" => text::decode(&parse::<String>(params)?, body)?,

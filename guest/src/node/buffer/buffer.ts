@@ -27,6 +27,7 @@ export class Buffer extends Bytes {
   static from(source: unknown, offsetOrEncoding?: number | string, length?: number): Buffer {
     if (typeof source === "string")
       return asBuffer(encode(source, typeof offsetOrEncoding === "string" ? offsetOrEncoding : null));
+    if (source instanceof String) return Buffer.from(String(source), offsetOrEncoding);
     if (isAnyArrayBuffer(source)) return new Buffer(source, offsetOrEncoding, length);
     const { type, data, length: count } = Object(source);
     if (typeof source === "object" && typeof count === "number") return new Buffer(source);

@@ -35,15 +35,36 @@ export function encodingNamed(name?: string | null): Encoding {
 export function encode(text: string, name?: string | null): Uint8Array {
   const encoding = encodingNamed(name);
   switch (encoding) {
-    case "hex": {
-      const end = text.search(/[^\da-f]|$/i);
-      return Uint8Array.fromHex(text.slice(0, end - (end % 2)));
-    }
+    case "hex":
+      return fromHex(text);
     case "base64":
     case "base64url":
-      return textToBytes("base64", text);
+      return fromBase64(text);
     default:
-      return textToBytes(encoding === "ascii" ? "latin1" : encoding, text);
+      return textToBytes(encoding, text);
+  }
+}
+
+// The engine takes only well-formed text. Node takes any, and tidying it first costs far more than decoding.
+
+/** Stops at the first pair that is not hex. */
+function fromHex(text: string): Uint8Array {
+  try {
+    return Uint8Array.fromHex(text);
+  } catch {
+    const end = text.search(/[^\da-f]|$/i);
+    return Uint8Array.fromHex(text.slice(0, end - (end % 2)));
+  }
+}
+
+/** Takes either alphabet, skips what is in neither, and stops at the padding. */
+function fromBase64(text: string): Uint8Array {
+  const standard = text.split("=", 1)[0].replaceAll("-", "+").replaceAll("_", "/");
+  try {
+    return Uint8Array.fromBase64(standard);
+  } catch {
+    const digits = standard.replace(/[^\w+/]+/g, "");
+    return Uint8Array.fromBase64(digits.length % 4 === 1 ? digits.slice(0, -1) : digits);
   }
 }
 

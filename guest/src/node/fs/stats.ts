@@ -68,7 +68,10 @@ export class Stats extends Entry {
     this.mode = TYPE_BITS[kind] | mode;
     this.size = size;
     this.atimeMs = this.mtimeMs = this.ctimeMs = this.birthtimeMs = modifiedMs;
-    this.atime = this.mtime = this.ctime = this.birthtime = new Date(Math.round(modifiedMs));
+    this.atime = new Date(Math.round(modifiedMs));
+    this.mtime = new Date(Math.round(modifiedMs));
+    this.ctime = new Date(Math.round(modifiedMs));
+    this.birthtime = new Date(Math.round(modifiedMs));
   }
 
   static {

@@ -81,6 +81,7 @@ function showProperty(context: Context, owner: object, key: Key, level: number):
     text = show(context, property.value, level);
   }
   if (typeof key === "symbol") return `[${paint(context, key.toString(), "symbol")}]: ${text}`;
+  if (key === "__proto__") return `['__proto__']: ${text}`;
   if (!property.enumerable) return `[${key}]: ${text}`;
   return `${/^[a-zA-Z_]\w*$/.test(key) ? key : paint(context, quote(key), "string")}: ${text}`;
 }

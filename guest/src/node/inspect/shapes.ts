@@ -162,11 +162,13 @@ function showFunction(value: { name: string }): string {
 
 function errorShape(context: Context, error: Error, shape: Shape): Shape {
   let heading = Error.prototype.toString.call(error);
-  if (shape.name.endsWith("Error") && !heading.startsWith(shape.name)) {
+  if (/(Error|Exception)$/.test(shape.name) && !heading.startsWith(shape.name)) {
     const name = shape.name.includes(error.name) ? shape.name : `${shape.name} [${error.name}]`;
     heading = heading.replace(error.name, name);
   }
-  const frames = String(error.stack ?? "").match(/^ {4}at .*/gm);
+  const frames = String(error.stack ?? "")
+    .replace(error.message, "")
+    .match(/^ {4}at .*/gm);
   const text = frames ? [heading, ...frames].join("\n") : `[${heading}]`;
   const keys = shape.keys.filter((key) => key !== "name" && key !== "message" && key !== "stack");
   for (const key of ["cause", "errors"]) {

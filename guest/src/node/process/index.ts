@@ -72,9 +72,9 @@ const process = Object.assign(new EventEmitter(), members);
 export default process;
 
 export function startProcess(): void {
-  const { path, args, env, platform, arch } = program();
+  const { path, args, env, home, platform, arch } = program();
   Object.assign(process, { argv: [process.execPath, path, ...args], platform, arch });
-  Object.assign(environment, env);
+  Object.assign(environment, { HOME: home }, env);
 }
 
 function finish(): number {

@@ -1,8 +1,5 @@
 //! Text encodings. Text crosses to and from the guest as UTF-8 in the body.
 
-use base64::Engine;
-use base64::alphabet::STANDARD;
-use base64::engine::{GeneralPurpose, general_purpose::NO_PAD};
 use encoding_rs::{Encoding, UTF_16LE};
 use serde::Deserialize;
 
@@ -12,53 +9,29 @@ use crate::calls::{Answer, Fault};
 /// The encodings of `Buffer` that the engine does not convert itself.
 #[derive(Clone, Copy, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(super) enum Source {
-    Utf16le,
-    Latin1,
-    Base64,
-}
-
-#[derive(Clone, Copy, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(super) enum Target {
+pub(super) enum BufferEncoding {
     Utf16le,
     Latin1,
     Ascii,
 }
 
-pub(super) fn to_bytes(encoding: Source, body: &[u8]) -> Result<Vec<u8>, Fault> {
+pub(super) fn to_bytes(encoding: BufferEncoding, body: &[u8]) -> Vec<u8> {
     let text = String::from_utf8_lossy(body);
+    let units = text.encode_utf16().map(u16::to_le_bytes);
     match encoding {
-        Source::Utf16le => Ok(text.encode_utf16().flat_map(u16::to_le_bytes).collect()),
-        Source::Latin1 => Ok(text.encode_utf16().map(|unit| unit.to_le_bytes()[0]).collect()),
-        Source::Base64 => forgiving_base64(body),
+        BufferEncoding::Utf16le => units.flatten().collect(),
+        BufferEncoding::Latin1 | BufferEncoding::Ascii => units.map(|[low, _]| low).collect(),
     }
 }
 
-/// Like Node, takes either alphabet, skips what is in neither, and stops at the padding.
-fn forgiving_base64(text: &[u8]) -> Result<Vec<u8>, Fault> {
-    const ENGINE: GeneralPurpose =
-        GeneralPurpose::new(&STANDARD, NO_PAD.with_decode_allow_trailing_bits(true));
-    let digit = |&byte: &u8| match byte {
-        b'+' | b'-' => Some(b'+'),
-        b'/' | b'_' => Some(b'/'),
-        _ => byte.is_ascii_alphanumeric().then_some(byte),
-    };
-    let mut digits: Vec<u8> = text.iter().take_while(|&&byte| byte != b'=').filter_map(digit).collect();
-    if digits.len() % 4 == 1 {
-        digits.pop();
-    }
-    ENGINE.decode(digits).map_err(invalid)
-}
-
-pub(super) fn from_bytes(encoding: Target, bytes: &[u8]) -> Vec<u8> {
+pub(super) fn from_bytes(encoding: BufferEncoding, bytes: &[u8]) -> Vec<u8> {
     match encoding {
-        Target::Utf16le => {
+        BufferEncoding::Utf16le => {
             let whole_units = &bytes[..bytes.len() - bytes.len() % 2];
             UTF_16LE.decode_without_bom_handling(whole_units).0.into_owned().into_bytes()
         }
-        Target::Latin1 => encoding_rs::mem::decode_latin1(bytes).into_owned().into_bytes(),
-        Target::Ascii => bytes.iter().map(|byte| byte & 0x7f).collect(),
+        BufferEncoding::Latin1 => encoding_rs::mem::decode_latin1(bytes).into_owned().into_bytes(),
+        BufferEncoding::Ascii => bytes.iter().map(|byte| byte & 0x7f).collect(),
     }
 }
 
