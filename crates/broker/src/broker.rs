@@ -71,6 +71,12 @@ impl Broker {
         Run::new(Gate::new(self.clone(), caller, Mode::Dry))
     }
 
+    /// Begins a run for what Moltbot reads by itself, such as the prompt's files. The policy applies, but it
+    /// asks nothing and logs only refusals.
+    pub fn begin_quiet(&self, caller: Caller) -> Run {
+        Run::new(Gate::new(self.clone(), caller, Mode::Quiet))
+    }
+
     /// Reverts a changeset, by default the latest that stands. This is the owner's act, so no policy applies.
     pub async fn undo(&self, id: Option<i64>, force: bool) -> Result<Undone, UndoError> {
         let broker = self.clone();

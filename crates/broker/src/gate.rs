@@ -28,6 +28,8 @@ pub(crate) struct Gate {
 pub(crate) enum Mode {
     Live,
     Dry,
+    /// Moltbot's own reading: it is never worth a question, and only refusals are worth a line in the log.
+    Quiet,
 }
 
 struct State {
@@ -110,6 +112,7 @@ impl Gate {
         let mut state = self.state();
         let decision = decide(self.policy(), &state.grants);
         match (decision.verdict, decision.grant.clone()) {
+            (Verdict::Allow, _) if self.mode == Mode::Quiet => Ok(()),
             (Verdict::Allow, _) => {
                 state.trail.note(request.action, &request.resource, Verdict::Allow, decision.reason);
                 Ok(())
@@ -142,7 +145,7 @@ impl Gate {
     /// Refuses, in a dry run, a request whose effect could not be taken back.
     pub fn require_live(&self, request: &Request) -> Result<(), Error> {
         match self.mode {
-            Mode::Live => Ok(()),
+            Mode::Live | Mode::Quiet => Ok(()),
             Mode::Dry => Err(refuse(&mut self.state(), request, "this is a dry run".to_owned(), None)),
         }
     }
@@ -192,6 +195,7 @@ impl Gate {
             }
             let settled = match state.refused.get(&grant) {
                 Some(answer) => Some(*answer),
+                None if self.mode == Mode::Quiet => Some("Moltbot does not ask on its own behalf"),
                 None if decision.verdict == Verdict::Deny => Some("policy.otherwise is \"deny\""),
                 None => (state.questions >= MAX_QUESTIONS).then_some("this run has asked too many questions"),
             };
