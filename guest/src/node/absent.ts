@@ -10,7 +10,6 @@ const ALTERNATIVES: Record<string, string> = {
   v8: "Use structuredClone or JSON.",
   "tty repl": "There is no terminal. Print with console.log, and take arguments from process.argv.",
   "stream/web": "Use node:stream, or async generators.",
-  "path/win32": "Use node:path, with forward slashes.",
   punycode: "Use domainToASCII and domainToUnicode from node:url.",
   test: "Call your test functions directly, and check with node:assert.",
   sqlite: "Keep the data in JSON or CSV files.",

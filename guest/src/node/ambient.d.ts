@@ -45,17 +45,6 @@ declare module "readable-stream/lib/stream.js" {
   export default Stream;
 }
 
-declare module "path-browserify" {
-  const path: {
-    resolve(...parts: string[]): string;
-    join(...parts: string[]): string;
-    dirname(path: string): string;
-    basename(path: string): string;
-    format(parts: { ext?: string }): string;
-  };
-  export default path;
-}
-
 declare module "@pkgjs/parseargs" {
   export function parseArgs(config?: object): object;
 }

@@ -1,3 +1,5 @@
-/** Node's name for `globalThis`. A package that reads it while it loads must be imported after this. */
+/** The globals that some packages read while they load. Import this before those. */
 
-Object.assign(globalThis, { global: globalThis });
+import process from "./process/index.ts";
+
+Object.assign(globalThis, { global: globalThis, process });

@@ -55,6 +55,7 @@ export const node: Library = {
     os,
     path,
     "path/posix": path,
+    "path/win32": path.win32,
     perf_hooks: {
       performance,
       ...absent("perf_hooks", ["PerformanceObserver"], "Use performance.getEntries()."),

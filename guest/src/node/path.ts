@@ -1,21 +1,11 @@
-/** `node:path`, in its POSIX form. */
+/** `node:path`, which is Node's own code as a package. */
 
-import posix from "path-browserify";
-import { absent, invalidType } from "./errors.ts";
+import "./global.ts";
+import { posix, win32 } from "path-unified";
+import { invalidType } from "./errors.ts";
 
-const format = posix.format;
-
-// The package predates Node's error codes, and the dot that `format` puts before a bare extension.
-for (const name of [
-  "resolve",
-  "join",
-  "normalize",
-  "isAbsolute",
-  "relative",
-  "dirname",
-  "extname",
-  "parse",
-]) {
+// The package's errors have no code, and these are the functions that programs pass `undefined` to.
+for (const name of ["resolve", "join", "dirname", "extname", "parse"]) {
   const original = Reflect.get(posix, name);
   const variadic = name === "resolve" || name === "join";
   Reflect.set(posix, name, (...parts: unknown[]) => {
@@ -26,15 +16,4 @@ for (const name of [
   });
 }
 
-export const path = Object.assign(posix, {
-  format: (parts: { ext?: string }) => format({ ...parts, ext: parts.ext?.replace(/^(?=[^.])/, ".") }),
-  toNamespacedPath: (given: string) => given,
-  win32: {
-    sep: "\\",
-    ...absent("path.win32", Object.keys(posix).filter(isFunction), "Use forward slashes."),
-  },
-});
-
-function isFunction(name: string): boolean {
-  return typeof Reflect.get(posix, name) === "function";
-}
+export const path = Object.assign(posix, { posix, win32 });
