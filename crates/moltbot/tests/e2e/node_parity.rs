@@ -107,7 +107,8 @@ pub fn node_version(of: &str) -> Option<String> {
 
 /// Writes past the test runner, which hides what a passing test prints.
 pub fn skip(what: &str, reason: &str) {
-    writeln!(std::io::stderr(), "SKIPPED {what}: {reason}").unwrap();
+    let mut stderr = std::io::stderr();
+    writeln!(stderr, "SKIPPED {what}: {reason}").unwrap();
 }
 
 fn differences(node: &Outcome, ours: &Outcome) -> Option<String> {
