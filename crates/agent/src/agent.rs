@@ -1,20 +1,38 @@
 //! One configured agent: its settings, its sessions and its authority.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use moltbot_broker::{Broker, load_policy};
+use moltbot_broker::{Broker, Caller, Run, load_policy};
 use moltbot_config::{AgentSettings, Config};
 use moltbot_models::{Client, Model};
 use moltbot_policy::{Places, Policy, Principal};
 use moltbot_sandbox::{Pool, Program};
 use moltbot_store::{Database, SessionKey, Sessions};
+use sha2::{Digest, Sha256};
 use tokio::sync::OnceCell;
-use tokio_util::sync::CancellationToken;
 
-use crate::tools::{Scope, Tools};
+use crate::tools::{Occasion, Scope, Tools};
 use crate::{Error, workspace};
+
+/// How much of a session's key shows in the name of its sandbox.
+const SANDBOX_NAME_CHARS: usize = 48;
+/// The offsets in use that are not whole hours, in minutes.
+const ODD_ZONES: [(&[i32], &str); 11] = [
+    (&[-570], "Pacific/Marquesas"),
+    (&[-210, -150], "America/St_Johns"),
+    (&[210], "Asia/Tehran"),
+    (&[270], "Asia/Kabul"),
+    (&[330], "Asia/Kolkata"),
+    (&[345], "Asia/Kathmandu"),
+    (&[390], "Asia/Yangon"),
+    (&[525], "Australia/Eucla"),
+    (&[570], "Australia/Darwin"),
+    (&[630], "Australia/Adelaide"),
+    (&[765, 825], "Pacific/Chatham"),
+];
 
 /// What all agents share.
 #[derive(Clone)]
@@ -30,14 +48,14 @@ pub(crate) struct Agent {
     pub services: Services,
     pub settings: AgentSettings,
     pub sessions: Sessions,
-    policy: OnceCell<Arc<Policy>>,
+    owners_policy: OnceCell<Arc<Policy>>,
 }
 
 impl Agent {
     pub fn new(services: Services, settings: AgentSettings) -> Self {
         let folder = services.config.paths.sessions_dir(&settings.id);
         let sessions = Sessions::new(services.database.clone(), &settings.id, folder);
-        Self { services, settings, sessions, policy: OnceCell::new() }
+        Self { services, settings, sessions, owners_policy: OnceCell::new() }
     }
 
     pub fn model(&self) -> Result<Model, Error> {
@@ -46,12 +64,14 @@ impl Agent {
         Ok(moltbot_models::choose(self.settings.model.as_deref(), &config.providers, env)?)
     }
 
-    /// The tools for one turn of `session`, or for one program of the owner's.
-    pub async fn tools(&self, session: Option<&SessionKey>, stop: CancellationToken) -> Result<Tools, Error> {
-        let policy = self.policy.get_or_try_init(|| self.prepare()).await?.clone();
-        let home = policy.places().home.to_string_lossy().into_owned();
+    /// The tools for one turn, or for one program that the owner started.
+    pub async fn tools(&self, principal: Principal, occasion: Occasion) -> Result<Tools, Error> {
+        let policy = self.policy(principal, occasion.session.as_ref()).await?;
+        let Places { home, workspace, .. } = policy.places();
+        let home = if principal == Principal::Guest { workspace } else { home };
+        let home = home.to_string_lossy().into_owned();
         let surroundings = Program {
-            cwd: policy.places().workspace.to_string_lossy().into_owned(),
+            cwd: workspace.to_string_lossy().into_owned(),
             env: [("HOME".to_owned(), home.clone())].into(),
             home,
             time_zone: zone_name(&self.settings.time_zone),
@@ -62,29 +82,71 @@ impl Agent {
             pool: self.services.pool.clone(),
             policy,
             agent: self.settings.id.clone(),
-            session: session.map(SessionKey::to_string),
             surroundings,
-            stop,
+            occasion,
         }))
     }
 
+    /// The run that reads the prompt's files. They are in the owner's workspace whomever the session serves.
+    pub async fn prompt_run(&self, session: &SessionKey) -> Result<Run, Error> {
+        Ok(self.services.broker.begin_quiet(Caller {
+            agent: self.settings.id.clone(),
+            session: Some(session.to_string()),
+            label: "load prompt".to_owned(),
+            policy: self.policy(Principal::Owner, None).await?,
+        }))
+    }
+
+    /// Each guest session has a workspace, and so a policy, of its own.
+    pub async fn policy(
+        &self,
+        principal: Principal,
+        session: Option<&SessionKey>,
+    ) -> Result<Arc<Policy>, Error> {
+        match principal {
+            Principal::Owner => {
+                let prepare = || self.prepare(principal, self.settings.workspace.clone());
+                self.owners_policy.get_or_try_init(prepare).await.cloned()
+            }
+            Principal::Guest => self.prepare(principal, self.sandbox(session)).await,
+        }
+    }
+
     /// Makes sure of the workspace, and only then compiles the rules, which resolve the links on its path.
-    async fn prepare(&self) -> Result<Arc<Policy>, Error> {
+    async fn prepare(&self, principal: Principal, workspace: PathBuf) -> Result<Arc<Policy>, Error> {
         let (config, settings) = (self.services.config.clone(), self.settings.clone());
         let prepare = move || {
-            workspace::ensure(&settings.workspace, settings.skip_bootstrap)?;
-            let mut protected = config.sources.clone();
-            protected.push(config.paths.state_dir().to_owned());
+            workspace::ensure(&workspace, settings.skip_bootstrap || principal == Principal::Guest)?;
             let places =
-                Places { home: config.paths.home().to_owned(), workspace: settings.workspace, protected };
-            Ok(Arc::new(load_policy(Principal::Owner, places, &settings.policy.each_ref())?))
+                Places { home: config.paths.home().to_owned(), workspace, protected: config.protected() };
+            Ok(Arc::new(load_policy(principal, places, &settings.policy.each_ref())?))
         };
         tokio::task::spawn_blocking(prepare).await.unwrap_or(Err(Error::Panic))
     }
+
+    /// The name is for the owner to recognise, and its hash keeps apart keys that look alike.
+    fn sandbox(&self, session: Option<&SessionKey>) -> PathBuf {
+        let name = session.map_or_else(
+            || "run".to_owned(),
+            |key| {
+                let plain = key.rest().chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '-' });
+                let plain: String = plain.take(SANDBOX_NAME_CHARS).collect();
+                format!("{plain}-{}", hex::encode(&Sha256::digest(key.as_str())[..16]))
+            },
+        );
+        self.services.config.paths.sandboxes_dir().join(&self.settings.id).join(name)
+    }
 }
 
-/// A container's zone often has no name. Its present offset then stands in, with the sign that `Etc/GMT` uses.
+/// A container's zone often has no name. One with its present offset then stands in.
 fn zone_name(zone: &TimeZone) -> String {
-    let by_offset = || format!("Etc/GMT{:+}", -zone.to_offset(Timestamp::now()).seconds() / 3600);
+    let by_offset = || {
+        let minutes = zone.to_offset(Timestamp::now()).seconds() / 60;
+        match ODD_ZONES.iter().find(|(offsets, _)| offsets.contains(&minutes)) {
+            Some((_, name)) => (*name).to_owned(),
+            // These names have the opposite sign.
+            None => format!("Etc/GMT{:+}", -minutes / 60),
+        }
+    };
     zone.iana_name().map_or_else(by_offset, str::to_owned)
 }

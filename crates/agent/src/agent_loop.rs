@@ -4,6 +4,7 @@
 //! result and the text that had arrived is kept.
 
 use moltbot_models::{AssistantMessage, Block, Client, Message, Model, Request, StopReason, ToolCall, Usage};
+use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use crate::conversation::Conversation;
@@ -88,7 +89,12 @@ impl Loop<'_> {
             Some(problem) => Err(Failure::invalid(problem)),
             None => self.tools.call(&call.name, call.arguments.clone()).await,
         };
-        let result = result_message(call, outcome);
+        let mut result = result_message(call, outcome);
+        let origins = self.tools.origins().clone();
+        if !origins.is_empty() {
+            result.details.get_or_insert_default()["origins"] = json!(origins);
+        }
+        self.conversation.mark(origins).await?;
         self.conversation.push(Message::ToolResult(result.clone())).await?;
         (self.sink)(Event::ToolResult(&result));
         Ok(())

@@ -2,21 +2,22 @@
 
 use std::num::NonZero;
 use std::panic::AssertUnwindSafe;
-use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use std::{env, thread};
 
 use futures_util::FutureExt;
-use moltbot_broker::Broker;
+use moltbot_broker::{Broker, Committed, Preview, TextOrigin};
 use moltbot_config::Config;
 use moltbot_models::Client;
+use moltbot_policy::{Policy, Principal};
 use moltbot_sandbox::{Pool, PoolOptions};
 use moltbot_store::{Database, History, SessionEntry, SessionKey};
 use tokio_util::sync::CancellationToken;
 
 use crate::agent::{Agent, Services};
-use crate::{Ending, Error, Event, Printer, Turn, turn};
+use crate::tools::{Occasion, Tools};
+use crate::{Ending, Error, Event, FailedRun, Launch, Printer, Turn, turn};
 
 /// The argument with which this executable must hand over to `moltbot_sandbox::worker_main`.
 pub const WORKER_ARGUMENT: &str = "worker";
@@ -26,7 +27,10 @@ const MIN_WORKERS: usize = 8;
 
 /// A cheaply cloned handle on all agents, with the database, broker, workers and model client they share.
 #[derive(Clone)]
-pub struct Agents(Arc<[Agent]>);
+pub struct Agents {
+    all: Arc<[Agent]>,
+    broker: Broker,
+}
 
 impl Agents {
     /// Opens the database and nothing more. Workspaces, history, workers and connections wait for their first use.
@@ -43,9 +47,18 @@ impl Agents {
             idle_time: WORKER_IDLE_TIME,
         });
         let services = Services { config: config.clone(), database, broker, pool, client: Client::new() };
-        Ok(Self(
-            config.agents().iter().map(|settings| Agent::new(services.clone(), settings.clone())).collect(),
-        ))
+        let all =
+            config.agents().iter().map(|settings| Agent::new(services.clone(), settings.clone())).collect();
+        Ok(Self { all, broker: services.broker })
+    }
+
+    pub fn broker(&self) -> &Broker {
+        &self.broker
+    }
+
+    /// The compiled rules of `agent`, or else of the default agent. A guest's are those of a program run as one.
+    pub async fn policy(&self, agent: Option<&str>, principal: Principal) -> Result<Arc<Policy>, Error> {
+        self.agent(agent)?.policy(principal, None).await
     }
 
     /// Makes a client's key canonical. One without the `agent:<id>:` prefix belongs to `agent`, or else to
@@ -86,32 +99,35 @@ impl Agents {
         Ok(self.agent(agent)?.sessions.list().await?)
     }
 
-    /// Runs a program under an agent's policy, with no model. `path` is where `source` came from, absolute.
-    pub async fn run_program(
-        &self,
-        agent: Option<&str>,
-        path: &Path,
-        source: Vec<u8>,
-        args: Vec<String>,
-        printer: Printer,
-    ) -> Result<(), Error> {
-        let tools = self.agent(agent)?.tools(None, CancellationToken::new()).await?;
-        tools.run_program(path.to_string_lossy().into_owned(), source, args, printer).await
+    /// Runs a program with no model, and returns its changesets: one at most, unless it started native programs.
+    pub async fn run_program(&self, launch: Launch, printer: Printer) -> Result<Vec<Committed>, FailedRun> {
+        self.tools_for(&launch, false).await?.run_program(launch, printer).await
+    }
+
+    /// Runs a program without saving, sending or starting anything, and returns what it would have changed.
+    pub async fn preview_program(&self, launch: Launch, printer: Printer) -> Result<Preview, FailedRun> {
+        Ok(self.tools_for(&launch, true).await?.preview_program(launch, printer).await?)
+    }
+
+    async fn tools_for(&self, launch: &Launch, is_dry: bool) -> Result<Tools, Error> {
+        let origins = (launch.principal == Principal::Guest).then(TextOrigin::guest).into_iter().collect();
+        let occasion = Occasion { is_dry, origins: Mutex::new(origins), ..Occasion::default() };
+        self.agent(launch.agent.as_deref())?.tools(launch.principal, occasion).await
     }
 
     /// Writes what is written lazily. Call it before the process ends, once the turns have.
     pub async fn shutdown(&self) -> Result<(), Error> {
-        for agent in self.0.iter() {
+        for agent in self.all.iter() {
             agent.sessions.flush().await?;
         }
-        Ok(())
+        Ok(self.broker.flush().await?)
     }
 
     fn agent(&self, id: Option<&str>) -> Result<&Agent, Error> {
         let wanted = |agent: &&Agent| id.is_none_or(|id| agent.settings.id.eq_ignore_ascii_case(id.trim()));
-        self.0.iter().find(wanted).ok_or_else(|| Error::UnknownAgent {
+        self.all.iter().find(wanted).ok_or_else(|| Error::UnknownAgent {
             id: id.unwrap_or_default().to_owned(),
-            known: self.0.iter().map(|agent| agent.settings.id.as_str()).collect::<Vec<_>>().join(", "),
+            known: self.all.iter().map(|agent| agent.settings.id.as_str()).collect::<Vec<_>>().join(", "),
         })
     }
 }

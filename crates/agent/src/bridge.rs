@@ -17,6 +17,8 @@ pub(crate) struct Bridge {
     pub run: Run,
     pub tools: Tools,
     pub printer: Printer,
+    /// What the turn had waited before this program began.
+    pub waited_before: Duration,
 }
 
 #[async_trait]
@@ -27,6 +29,10 @@ impl Host for Bridge {
 
     async fn output(&self, stream: Stream, bytes: &[u8]) {
         (self.printer)(stream, bytes);
+    }
+
+    fn waited(&self) -> Duration {
+        self.tools.waited().saturating_sub(self.waited_before)
     }
 }
 

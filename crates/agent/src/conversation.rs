@@ -3,31 +3,36 @@
 //! Every message passes through [`for_model`], whether it was stored a year ago or just now, so a request
 //! always begins with the bytes of the one before it and the provider's cache stays warm.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
+use moltbot_broker::TextOrigin;
 use moltbot_models::{Block, Message, StopReason, ToolCall};
 use moltbot_store::Session;
 
 use crate::Error;
+use crate::standing::Standing;
 
 const INTERRUPTED: &str = "This call was interrupted, and its outcome is unknown: it may or may not have taken \
                            effect. Check before you repeat it.";
 
 pub(crate) struct Conversation<'a> {
     session: &'a Session,
+    standing: Standing,
     zone: TimeZone,
     messages: Vec<Message>,
 }
 
 impl<'a> Conversation<'a> {
     /// Loads the history, and closes the calls that a crash left open without running them again.
-    pub async fn resume(session: &'a Session, zone: TimeZone) -> Result<Self, Error> {
+    pub async fn resume(session: &'a Session, standing: Standing, zone: TimeZone) -> Result<Self, Error> {
         // The peer's transcripts also hold roles that mean nothing to a model.
         let stored = session.messages();
         let known = stored.iter().filter_map(|json| serde_json::from_str(json.get()).ok());
         let mut messages: Vec<_> = known.map(|message| for_model(message, &zone)).collect();
         withhold_failed_images(&mut messages);
-        let mut conversation = Self { session, zone, messages };
+        let mut conversation = Self { session, standing, zone, messages };
         for call in conversation.open_calls() {
             conversation.push(Message::tool_result(&call, vec![Block::text(INTERRUPTED)], true)).await?;
         }
@@ -43,6 +48,11 @@ impl<'a> Conversation<'a> {
         self.session.append(&message).await?;
         self.messages.push(for_model(message, &self.zone));
         Ok(())
+    }
+
+    /// Records that the next message holds text from these origins.
+    pub async fn mark(&mut self, origins: BTreeSet<TextOrigin>) -> Result<(), Error> {
+        self.standing.add(origins, self.session).await
     }
 
     /// The calls of the last reply that have no result.

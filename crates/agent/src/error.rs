@@ -12,6 +12,8 @@ pub enum Error {
     Key(#[from] moltbot_store::KeyError),
     #[error("there is no agent {id:?}; the config has {known}")]
     UnknownAgent { id: String, known: String },
+    #[error("{0} is the owner's session, and a guest cannot speak in it")]
+    OwnersSession(moltbot_store::SessionKey),
     #[error(transparent)]
     Workspace(#[from] crate::workspace::Error),
     #[error(transparent)]

@@ -3,22 +3,31 @@
 use std::time::Duration;
 
 use moltbot_models::{AssistantMessage, Block, ToolCall, ToolResultMessage, Usage};
+use moltbot_policy::Principal;
 use moltbot_store::SessionKey;
 
-use crate::Error;
+use crate::{Error, standing};
 
 /// A user's message, to be answered in a session.
 #[derive(Debug, Clone)]
 pub struct Turn {
     pub session: SessionKey,
+    /// Who is speaking. In a session that is a guest's, or ever was, the owner too has a guest's rights.
+    pub principal: Principal,
     pub content: Vec<Block>,
     /// Takes the place of `agents.defaults.timeoutSeconds`.
     pub timeout: Option<Duration>,
 }
 
 impl Turn {
+    /// A guest's turn if the key names a group, a room or a single sender, and otherwise the owner's.
     pub fn new(session: SessionKey, text: impl Into<String>) -> Self {
-        Self { session, content: vec![Block::text(text)], timeout: None }
+        Self {
+            principal: standing::principal_of(&session),
+            session,
+            content: vec![Block::text(text)],
+            timeout: None,
+        }
     }
 }
 

@@ -10,13 +10,17 @@ mod bridge;
 mod conversation;
 mod error;
 mod event;
+mod program;
 mod prompt;
 mod session_prompt;
+mod standing;
 mod tools;
 mod turn;
+mod waits;
 pub mod workspace;
 
 pub use agents::{Agents, WORKER_ARGUMENT};
 pub use bridge::Printer;
 pub use error::Error;
 pub use event::{Ending, Event, Reply, Turn};
+pub use program::{Effects, FailedRun, Launch};

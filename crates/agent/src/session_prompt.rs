@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use moltbot_broker::Run;
 use moltbot_config::AgentSettings;
+use moltbot_policy::Principal;
 use moltbot_store::{Session, SessionKey};
 use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex;
@@ -30,6 +31,7 @@ struct Pinned {
 pub(crate) async fn build(
     agent: &AgentSettings,
     key: &SessionKey,
+    principal: Principal,
     session: &Session,
     run: Run,
 ) -> Result<String, Error> {
@@ -43,15 +45,19 @@ pub(crate) async fn build(
         is_pinning: files.is_none(),
         files: Mutex::new(files.unwrap_or_default()),
     };
-    let prompt = prompt::system_prompt(agent, kind(key), now, &reader).await;
-    if reader.is_pinning {
+    let prompt = prompt::system_prompt(agent, kind(key, principal), now, &reader).await;
+    if reader.is_pinning && principal == Principal::Owner {
         session.append_note(NOTE_KIND, &Pinned { day, files: reader.files.into_inner() }).await?;
     }
     Ok(prompt)
 }
 
-fn kind(key: &SessionKey) -> SessionKind {
-    if key.rest() == "main" { SessionKind::Main } else { SessionKind::Owner }
+fn kind(key: &SessionKey, principal: Principal) -> SessionKind {
+    match principal {
+        Principal::Guest => SessionKind::Guest,
+        Principal::Owner if key.rest() == "main" => SessionKind::Main,
+        Principal::Owner => SessionKind::Owner,
+    }
 }
 
 struct Reader<'a> {

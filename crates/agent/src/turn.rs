@@ -1,15 +1,20 @@
 //! What surrounds the loop in one turn: the session's lock, the prompt, the time limit and the index.
 
 use std::pin::pin;
+use std::sync::Mutex;
 
 use jiff::Timestamp;
 use moltbot_models::{AssistantMessage, Message, Usage, UserMessage};
-use serde_json::{Map, Value};
+use moltbot_policy::Principal;
+use serde_json::{Map, Value, json};
 use tokio_util::sync::CancellationToken;
 
 use crate::agent::Agent;
 use crate::agent_loop::Loop;
 use crate::conversation::Conversation;
+use crate::standing::Standing;
+use crate::tools::Occasion;
+use crate::waits::Waits;
 use crate::{Error, Event, Reply, Turn, session_prompt};
 
 type Sink<'a> = &'a mut (dyn FnMut(Event<'_>) + Send);
@@ -23,9 +28,12 @@ pub(crate) async fn run(
 ) -> Result<Option<Reply>, Error> {
     let limit = turn.timeout.unwrap_or(agent.settings.timeout);
     let stop = abort.child_token();
-    let mut answer = pin!(answer(agent, turn, sink, &stop));
-    if let Ok(outcome) = tokio::time::timeout(limit, &mut answer).await {
-        return outcome;
+    let waits = Waits::default();
+    let mut answer = pin!(answer(agent, turn, sink, &stop, waits.clone()));
+    tokio::select! {
+        biased;
+        outcome = &mut answer => return outcome,
+        () = waits.sleep(limit) => {}
     }
     // Running out of time takes the same road as an abort, so that the transcript is left whole.
     stop.cancel();
@@ -40,18 +48,22 @@ async fn answer(
     turn: Turn,
     sink: Sink<'_>,
     stop: &CancellationToken,
+    waits: Waits,
 ) -> Result<Option<Reply>, Error> {
     let (key, settings) = (&turn.session, &agent.settings);
     let lock = agent.sessions.lock(key, &settings.workspace);
     let Some(session) = stop.run_until_cancelled(lock).await.transpose()? else { return Ok(None) };
-    let mut conversation = Conversation::resume(&session, settings.time_zone.clone()).await?;
+    let standing = Standing::admit(key, &session, turn.principal).await?;
+    let (principal, origins) = (standing.principal(), Mutex::new(standing.origins().clone()));
+    let mut conversation = Conversation::resume(&session, standing, settings.time_zone.clone()).await?;
     let timestamp = Timestamp::now().as_millisecond().unsigned_abs();
     conversation.push(Message::User(UserMessage { content: turn.content, timestamp })).await?;
     sink(Event::Stored);
 
     let model = agent.model()?;
-    let tools = agent.tools(Some(key), stop.clone()).await?;
-    let system = session_prompt::build(settings, key, &session, tools.begin("load", "prompt"));
+    let occasion = Occasion { session: Some(key.clone()), stop: stop.clone(), waits, origins, is_dry: false };
+    let tools = agent.tools(principal, occasion).await?;
+    let system = session_prompt::build(settings, key, principal, &session, agent.prompt_run(key).await?);
     let Some(system) = stop.run_until_cancelled(system).await.transpose()? else { return Ok(None) };
     let client = &agent.services.client;
     let mut agent_loop = Loop {
@@ -72,6 +84,13 @@ async fn answer(
     fields.insert("model".into(), model.id.as_str().into());
     fields.insert("contextTokens".into(), model.context_window.into());
     fields.insert("abortedLastRun".into(), matches!(outcome, Ok(None)).into());
+    if principal == Principal::Guest {
+        fields.insert("principal".into(), "guest".into());
+    }
+    let origins = tools.origins().clone();
+    if !origins.is_empty() {
+        fields.insert("origins".into(), json!(origins));
+    }
     if let Ok(Some(message)) = &outcome {
         fields.extend(token_counts(usage, message));
     }

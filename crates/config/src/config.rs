@@ -90,6 +90,11 @@ impl Config {
             .any(|workspace| fs::canonicalize(workspace).is_ok_and(|workspace| folder.starts_with(workspace)))
     }
 
+    /// What no rule opens to an agent: the state folder and the config's sources.
+    pub fn protected(&self) -> Vec<PathBuf> {
+        self.sources.iter().cloned().chain([self.paths.state_dir().to_owned()]).collect()
+    }
+
     /// Every agent, the default one first. A config that lists none has one, `main`.
     pub fn agents(&self) -> &[AgentSettings] {
         &self.agents

@@ -7,18 +7,22 @@ mod read;
 mod run;
 mod write;
 
-use std::sync::{Arc, LazyLock};
+use std::collections::BTreeSet;
+use std::sync::{Arc, LazyLock, MutexGuard, PoisonError};
+use std::time::Duration;
 
-use moltbot_broker::{Broker, Caller, Run};
+use moltbot_broker::{Broker, Caller, Run, TextOrigin};
 use moltbot_models::ToolDeclaration;
 use moltbot_policy::Policy;
 use moltbot_sandbox::{Pool, Program};
+use moltbot_store::SessionKey;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::sync::{Mutex, Semaphore};
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::output::{Failure, Outcome, result_message};
+use crate::waits::Waits;
 
 /// Each round of conflicts has a winner, so this many writers can race for one file.
 const MAX_ATTEMPTS: usize = 32;
@@ -45,10 +49,20 @@ pub(crate) struct Scope {
     pub pool: Pool,
     pub policy: Arc<Policy>,
     pub agent: String,
-    pub session: Option<String>,
     /// What every program starts with; its source, name and arguments are still empty.
     pub surroundings: Program,
+    pub occasion: Occasion,
+}
+
+/// What belongs to one turn, or to one program that the owner started.
+#[derive(Default)]
+pub(crate) struct Occasion {
+    pub session: Option<SessionKey>,
     pub stop: CancellationToken,
+    pub waits: Waits,
+    /// Where the session's text came from. Each run begins with these marks, and adds its own when it ends.
+    pub origins: std::sync::Mutex<BTreeSet<TextOrigin>>,
+    pub is_dry: bool,
 }
 
 /// What the tool calls of a program, and of the programs below it, share.
@@ -113,21 +127,39 @@ impl Tools {
     }
 
     /// The calling program's transaction, or else a new one.
-    pub fn begin(&self, tool: &str, path: &str) -> Run {
-        let Scope { broker, policy, agent, session, .. } = &*self.scope;
-        match &self.parent {
-            Some(parent) => parent.run.clone(),
-            None => broker.begin(Caller {
-                agent: agent.clone(),
-                session: session.clone(),
-                label: format!("{tool} {path}"),
-                policy: policy.clone(),
-            }),
+    fn begin(&self, tool: &str, path: &str) -> Run {
+        if let Some(parent) = &self.parent {
+            return parent.run.clone();
         }
+        let Scope { broker, policy, agent, occasion, .. } = &*self.scope;
+        let caller = Caller {
+            agent: agent.clone(),
+            session: occasion.session.as_ref().map(SessionKey::to_string),
+            label: format!("{tool} {path}"),
+            policy: policy.clone(),
+        };
+        let run = if occasion.is_dry { broker.begin_dry(caller) } else { broker.begin(caller) };
+        self.origins().iter().for_each(|origin| run.mark(origin.clone()));
+        occasion.waits.follow(&run);
+        run
+    }
+
+    /// Takes over the marks of a run whose output the model is about to read.
+    fn absorb(&self, run: &Run) {
+        self.origins().extend(run.origins());
+    }
+
+    pub fn origins(&self) -> MutexGuard<'_, BTreeSet<TextOrigin>> {
+        self.scope.occasion.origins.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// How long the turn has waited for the owner so far.
+    pub fn waited(&self) -> Duration {
+        self.scope.occasion.waits.total()
     }
 
     async fn unless_stopped<T>(&self, work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
-        self.scope.stop.run_until_cancelled(work).await.unwrap_or_else(|| Err(Failure::stopped()))
+        self.scope.occasion.stop.run_until_cancelled(work).await.unwrap_or_else(|| Err(Failure::stopped()))
     }
 }
 

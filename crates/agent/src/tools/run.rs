@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use moltbot_broker::{ChangeKind, Committed, Run};
+use moltbot_broker::{ChangeKind, Committed, Preview, Run};
 use moltbot_models::ToolDeclaration;
 use moltbot_policy::Places;
 use moltbot_sandbox::{Limits, MAX_SOURCE_BYTES, Program};
@@ -15,8 +15,8 @@ use tokio::sync::Semaphore;
 use super::output::{Failure, Outcome, Output};
 use super::printed::Printed;
 use super::{Parent, Tools};
-use crate::Error;
 use crate::bridge::{Bridge, Printer};
+use crate::{Effects, Error, FailedRun, Launch};
 
 /// How many nested runs may be going on below one program, at all depths together.
 const MAX_NESTED: usize = 8;
@@ -93,68 +93,95 @@ pub(super) async fn call(tools: &Tools, args: Args) -> Outcome {
         Box::new(move |_, bytes| collected.lock().unwrap_or_else(PoisonError::into_inner).push(bytes));
     let program =
         Program { source, path, args: args.args.unwrap_or_default(), ..tools.scope.surroundings.clone() };
-    let ending = tools.execute(run, program, printer).await;
+    let ending = tools.transact(run, program, printer).await;
     let printed = std::mem::take(&mut *printed.lock().unwrap_or_else(PoisonError::into_inner)).into_text();
 
     match ending {
-        Ok(committed) => {
-            let changes =
-                committed.as_ref().map(|committed| list_changes(committed, tools.scope.policy.places()));
-            let text = match changes {
+        Ok(changesets) => {
+            let places = tools.scope.policy.places();
+            let changes: Vec<_> =
+                changesets.iter().map(|committed| list_changes(committed, places)).collect();
+            let text = match &changes[..] {
                 // A program gets the very output, which it may want to parse.
-                None if tools.parent.is_some() => printed,
-                None if printed.trim().is_empty() => "The program finished and printed nothing.".to_owned(),
-                changes => paragraphs(&[&printed, &changes.unwrap_or_default()]),
+                [] if tools.parent.is_some() => printed,
+                [] if printed.trim().is_empty() => "The program finished and printed nothing.".to_owned(),
+                _ => paragraphs(&[&printed, &changes.join("\n")]),
             };
-            Ok(Output::text(text).with_changes(committed.as_ref()))
+            Ok(Output::text(text).with_changes(changesets.last()))
         }
-        Err(error) => {
-            let fate = if tools.parent.is_some() { "" } else { "No files were changed." };
+        Err(FailedRun { error, effects }) => {
+            let fate = match &effects.landed[..] {
+                _ if tools.parent.is_some() => "",
+                [] => "No files were changed.",
+                _ => "No other files were changed.",
+            };
             Err(Failure {
                 code: "ERR_RUN_FAILED",
-                message: paragraphs(&[&printed, &error.to_string(), fate]),
+                message: paragraphs(&[&printed, &error.to_string(), &effects.to_string(), fate]),
             })
         }
     }
 }
 
 impl Tools {
-    /// Runs a program that the owner named, with no model.
-    pub async fn run_program(
-        &self,
-        path: String,
-        source: Vec<u8>,
-        args: Vec<String>,
-        printer: Printer,
-    ) -> Result<(), Error> {
-        let run = self.begin("run", &path);
-        let program = Program { source, path, args, ..self.scope.surroundings.clone() };
-        self.execute(run, program, printer).await.map(drop)
+    pub async fn run_program(&self, launch: Launch, printer: Printer) -> Result<Vec<Committed>, FailedRun> {
+        let (run, program) = self.prepare(launch);
+        self.transact(run, program, printer).await
+    }
+
+    pub async fn preview_program(&self, launch: Launch, printer: Printer) -> Result<Preview, Error> {
+        let (run, program) = self.prepare(launch);
+        self.execute(run.clone(), program, printer).await?;
+        Ok(run.preview().await?)
+    }
+
+    fn prepare(&self, Launch { path, source, args, .. }: Launch) -> (Run, Program) {
+        let path = path.to_string_lossy().into_owned();
+        (self.begin("run", &path), Program { source, path, args, ..self.scope.surroundings.clone() })
     }
 
     /// Runs a program in `run`, and commits unless that is the calling program's transaction.
-    async fn execute(
+    async fn transact(
         &self,
         run: Run,
         program: Program,
         printer: Printer,
-    ) -> Result<Option<Committed>, Error> {
+    ) -> Result<Vec<Committed>, FailedRun> {
+        let executed = self.execute(run.clone(), program, printer).await;
+        if self.parent.is_none() {
+            run.stop_children().await;
+        }
+        self.absorb(&run);
+        if self.parent.is_some() {
+            return Ok(executed.map(|()| Vec::new())?);
+        }
+        let committed = match executed {
+            Ok(()) => run.commit().await.map_err(Error::from),
+            Err(error) => Err(error),
+        };
+        let effects = Effects { sent: Vec::new(), landed: run.landed() };
+        match committed {
+            Ok(last) => Ok(effects.landed.into_iter().chain(last).collect()),
+            Err(error) => Err(FailedRun { error, effects }),
+        }
+    }
+
+    async fn execute(&self, run: Run, program: Program, printer: Printer) -> Result<(), Error> {
         let allowed = run.policy().limits();
         let memory_bytes = usize::try_from(allowed.memory_bytes).unwrap_or(usize::MAX);
         let limits = Limits { time: allowed.time, memory_bytes, ..Limits::default() };
-        let (pool, stop) = (&self.scope.pool, self.scope.stop.clone());
+        let (pool, stop) = (&self.scope.pool, self.scope.occasion.stop.clone());
+        let bridge =
+            |tools| Arc::new(Bridge { run: run.clone(), tools, printer, waited_before: self.waited() });
 
         if let Some(parent) = &self.parent {
             let _place = parent.nested.try_acquire().map_err(|_| Error::TooManyNestedRuns(MAX_NESTED))?;
-            pool.run_nested(program, limits, Arc::new(Bridge { run, tools: self.clone(), printer }), stop)
-                .await?;
-            return Ok(None);
+            return Ok(pool.run_nested(program, limits, bridge(self.clone()), stop).await?);
         }
         let parent =
             Parent { run: run.clone(), nested: Semaphore::new(MAX_NESTED), changing: Default::default() };
         let tools = Self { scope: self.scope.clone(), parent: Some(Arc::new(parent)) };
-        pool.run(program, limits, Arc::new(Bridge { run: run.clone(), tools, printer }), stop).await?;
-        Ok(run.commit().await?)
+        Ok(pool.run(program, limits, bridge(tools), stop).await?)
     }
 }
 
@@ -163,7 +190,7 @@ fn list_changes(committed: &Committed, places: &Places) -> String {
         Ok(inside) => inside.display().to_string(),
         Err(_) => places.show(path),
     };
-    let mut list = "Files changed:".to_owned();
+    let mut list = format!("Files changed (changeset {}):", committed.id);
     for change in committed.changes.iter().take(MAX_LISTED_CHANGES) {
         let path = show(&change.path);
         let _ = match &change.kind {
