@@ -2,6 +2,7 @@
 
 mod commands;
 mod link;
+mod records;
 mod signals;
 mod terminal;
 

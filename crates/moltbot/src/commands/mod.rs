@@ -14,10 +14,14 @@
 //! create what is missing. It prints nothing when nothing was.
 
 mod agent;
+mod approvals;
+mod audit;
+mod changes;
 mod gateway;
 mod run;
 mod setup;
 mod start;
+mod undo;
 
 use std::process::ExitCode;
 
@@ -27,20 +31,32 @@ use moltbot_config::Config;
 pub enum Command {
     /// Send one message and print the reply
     Agent(agent::Args),
+    /// Answer waiting questions, and list or revoke lasting grants
+    Approvals(approvals::Args),
+    /// Show the latest requests, and what was decided
+    Audit(audit::Args),
+    /// List the agent's changes to files, or show one
+    Changes(changes::Args),
     /// Run the gateway in the foreground
     Gateway(gateway::Args),
     /// Run a program under the agent's policy, with no model
     Run(run::Args),
     /// Create the config and the workspace
     Setup(setup::Args),
+    /// Revert a change to files
+    Undo(undo::Args),
 }
 
 pub async fn run(command: Option<Command>, config: Config) -> anyhow::Result<ExitCode> {
     match command {
         None => start::run(config).await,
         Some(Command::Agent(args)) => agent::run(args, config).await,
+        Some(Command::Approvals(args)) => approvals::run(args, config).await,
+        Some(Command::Audit(args)) => audit::run(args, config).await,
+        Some(Command::Changes(args)) => changes::run(args, config).await,
         Some(Command::Gateway(args)) => gateway::run(args, config).await,
         Some(Command::Run(args)) => run::run(args, config).await,
         Some(Command::Setup(args)) => setup::run(args, config).await,
+        Some(Command::Undo(args)) => undo::run(args, config).await,
     }
 }
