@@ -1,13 +1,12 @@
 //! Loading the config, and the settings that are not about one agent.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use moltbot_models::Providers;
 
 use crate::{
     AgentSettings, Diagnostic, Env, Error, Paths, Secret, agent, document, schema, spellings, text_file,
-    token, unread, variables,
+    token, unread, variables, writable,
 };
 
 pub const DEFAULT_PORT: u16 = 18789;
@@ -25,6 +24,8 @@ pub struct Config {
     /// The config file, present or not, with its includes and the `.env` files that were read. Whoever can
     /// write to one of these can change the policy.
     pub sources: Vec<PathBuf>,
+    /// The `.env` that the next start in this folder would read, if something created it.
+    absent_env: Option<PathBuf>,
     /// Never empty, and the default agent is first.
     agents: Vec<AgentSettings>,
     gateway: schema::Gateway,
@@ -41,14 +42,19 @@ impl Config {
         let local =
             current_dir.filter(|&folder| folder != paths.state_dir()).map(|folder| folder.join(".env"));
         // A Python virtual environment is often a folder named `.env`.
-        let Some(local) = local.filter(|file| file.is_file()) else { return Self::read(paths, env, None) };
+        let Some(local) = local.filter(|file| !file.is_dir()) else { return Self::read(paths, env, None) };
+        if !local.is_file() {
+            let mut config = Self::read(paths, env, None)?;
+            config.absent_env = Some(local).filter(|file| !writable::by_an_agent(&config, file));
+            return Ok(config);
+        }
 
         // An agent that could write this file could choose the gateway's token, or a value in its own policy.
-        // The file must have no say in where the workspaces are, so they are first found without it.
+        // The file must have no say in what agents may write, so that is first found without it.
         let without = Self::read(paths.clone(), env.clone(), None);
-        if !without.as_ref().is_ok_and(|config| config.is_in_a_workspace(&local)) {
+        if !without.as_ref().is_ok_and(|config| writable::by_an_agent(config, &local)) {
             let with = Self::read(paths, env, Some(&local))?;
-            if !with.is_in_a_workspace(&local) {
+            if !writable::by_an_agent(&with, &local) {
                 return Ok(with);
             }
         }
@@ -80,19 +86,26 @@ impl Config {
         let (schema::Root { agents, gateway, models, policy }, unread) = document::deserialize(&root)?;
         unread::report(&unread, paths.config_file(), &mut warnings)?;
         let agents = agent::resolve(agents, &policy, &paths, &root)?;
-        Ok(Self { paths, env, providers: models.providers, warnings, sources, agents, gateway })
+        Ok(Self {
+            paths,
+            env,
+            providers: models.providers,
+            warnings,
+            sources,
+            absent_env: None,
+            agents,
+            gateway,
+        })
     }
 
-    fn is_in_a_workspace(&self, file: &Path) -> bool {
-        let Some(Ok(folder)) = file.parent().map(fs::canonicalize) else { return false };
-        let workspaces = self.agents.iter().map(|agent| agent.workspace.clone());
-        (workspaces.chain([self.paths.sandboxes_dir()]))
-            .any(|workspace| fs::canonicalize(workspace).is_ok_and(|workspace| folder.starts_with(workspace)))
-    }
-
-    /// What no rule opens to an agent: the state folder and the config's sources.
+    /// What no rule opens to an agent: the state folder and the config's sources, present or to come.
     pub fn protected(&self) -> Vec<PathBuf> {
-        self.sources.iter().cloned().chain([self.paths.state_dir().to_owned()]).collect()
+        self.sources
+            .iter()
+            .chain(&self.absent_env)
+            .cloned()
+            .chain([self.paths.state_dir().to_owned()])
+            .collect()
     }
 
     /// Every agent, the default one first. A config that lists none has one, `main`.
@@ -121,6 +134,12 @@ impl Config {
             Some(port) => port.trim().parse().map_err(|_| Error::PortVariable),
             None => Ok(self.gateway.port.unwrap_or(DEFAULT_PORT)),
         }
+    }
+
+    /// The gateway's token under each of its names, without making one.
+    pub fn gateway_tokens(&self) -> Vec<Secret> {
+        let given = [self.env.get("MOLTBOT_GATEWAY_TOKEN").map(Secret::new), self.gateway.auth.token.clone()];
+        given.into_iter().chain([token::existing(&self.paths)]).flatten().collect()
     }
 
     /// `MOLTBOT_GATEWAY_TOKEN`, else `gateway.auth.token`, else the token under `credentials/`, which the first

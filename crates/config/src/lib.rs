@@ -19,6 +19,7 @@ mod text_file;
 mod token;
 mod unread;
 mod variables;
+mod writable;
 
 pub use agent::AgentSettings;
 pub use config::{Config, DEFAULT_PORT};

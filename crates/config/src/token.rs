@@ -8,10 +8,16 @@ use tempfile::NamedTempFile;
 use crate::paths::create_private_dir;
 use crate::{Diagnostic, Error, Paths, Secret, text_file};
 
+const FILE_NAME: &str = "gateway-token";
+
+pub(crate) fn existing(paths: &Paths) -> Option<Secret> {
+    text_file::read(&paths.credentials_dir().join(FILE_NAME)).ok().map(|token| Secret::new(token.trim()))
+}
+
 /// Reads the stored token, making it first if there is none.
 pub(crate) fn stored(paths: &Paths) -> Result<Secret, Error> {
     let folder = paths.credentials_dir();
-    let file = folder.join("gateway-token");
+    let file = folder.join(FILE_NAME);
     if text_file::is_absent(&file) {
         paths.ensure_state_dir()?;
         create_private_dir(&folder)?;

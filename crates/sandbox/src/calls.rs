@@ -38,6 +38,93 @@ pub enum Call {
     SetModified { path: String, modified_ms: f64 },
     /// Calls one of the agent's tools and answers with its result.
     Tool { name: String, args: serde_json::Value },
+    /// Sends the body, and answers with a [`ResponseHead`] and the response's whole body.
+    Fetch(Fetch),
+    /// Gives up the fetch with this `id`, which then fails.
+    AbortFetch { id: u32 },
+    /// Runs native programs on the body as their input, and answers with [`Ended`].
+    Execute(Pipeline),
+    /// As `Execute`, in the background. Answers with the job's number.
+    StartJob(Pipeline),
+    /// Acts on a job, and answers with [`Ended`] and its output since the last look.
+    Job { id: u32, action: JobAction },
+    /// Sends the body to a job's input.
+    WriteJob { id: u32 },
+}
+
+impl Call {
+    /// Whether the call may take long, so that others must not queue behind it.
+    pub fn may_overlap(&self) -> bool {
+        matches!(
+            self,
+            Self::Tool { .. } | Self::Fetch(_) | Self::Execute(_) | Self::Job { action: JobAction::Wait, .. }
+        )
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Fetch {
+    /// The program's own number for it.
+    pub id: u32,
+    pub method: String,
+    pub url: String,
+    pub headers: Vec<(String, String)>,
+    pub redirect: Redirect,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Redirect {
+    Follow,
+    Manual,
+    Error,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ResponseHead {
+    pub status: u16,
+    pub status_text: String,
+    /// After any redirects.
+    pub url: String,
+    pub redirected: bool,
+    pub headers: Vec<(String, String)>,
+}
+
+/// Commands that run at once, each reading what the one before it writes.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Pipeline {
+    pub commands: Vec<Command>,
+    pub timeout_ms: Option<u64>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Command {
+    pub program: String,
+    pub args: Vec<String>,
+    pub cwd: String,
+    pub env: Vec<(String, String)>,
+}
+
+/// How far a pipeline has got. The body that goes with it is its stdout and then its stderr.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Ended {
+    /// The last command's, or none while a job runs.
+    pub code: Option<i32>,
+    pub stdout_bytes: usize,
+    pub truncated: bool,
+    pub timed_out: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum JobAction {
+    Poll,
+    /// Ends its input first.
+    Wait,
+    Kill,
 }
 
 /// Where [`Call::WriteFile`] puts its body.

@@ -18,6 +18,37 @@ export interface DirEntry {
   kind: FileKind;
 }
 
+export type Redirect = "follow" | "manual" | "error";
+export type JobAction = "poll" | "wait" | "kill";
+type Pairs = [string, string][];
+
+export interface ResponseHead {
+  status: number;
+  statusText: string;
+  url: string;
+  redirected: boolean;
+  headers: Pairs;
+}
+
+export interface Command {
+  program: string;
+  args: string[];
+  cwd: string;
+  env: Pairs;
+}
+
+export interface Pipeline {
+  commands: Command[];
+  timeoutMs?: number;
+}
+
+export interface Ended {
+  code: number | null;
+  stdoutBytes: number;
+  truncated: boolean;
+  timedOut: boolean;
+}
+
 /** Each call's parameters and answer. `crates/sandbox/src/calls.rs` says what they mean. */
 export interface Calls {
   readFile: [{ path: string; offset?: number; length?: number }, null];
@@ -35,6 +66,12 @@ export interface Calls {
   chmod: [{ path: string; mode: number }, null];
   setModified: [{ path: string; modifiedMs: number }, null];
   tool: [{ name: string; args: unknown }, unknown];
+  fetch: [{ id: number; method: string; url: string; headers: Pairs; redirect: Redirect }, ResponseHead];
+  abortFetch: [{ id: number }, null];
+  execute: [Pipeline, Ended];
+  startJob: [Pipeline, number];
+  job: [{ id: number; action: JobAction }, Ended];
+  writeJob: [{ id: number }, null];
 }
 
 /** Bytes, or text to be sent as UTF-8. */

@@ -1,10 +1,7 @@
 /** Node's modules that are left out, with what to do instead. */
 
 const ALTERNATIVES: Record<string, string> = {
-  child_process:
-    "There is no shell. Do the work with node:fs and plain code, or call a tool: await tools.NAME(args).",
-  "http https http2 net tls dgram dns dns/promises":
-    "A program has no sockets. To reach the network, call a tool: await tools.NAME(args).",
+  "http https http2 net tls dgram dns dns/promises": "A program has no sockets. Use fetch.",
   "worker_threads cluster": "A program has one thread. Use async functions and Promise.all.",
   vm: "Use new Function(code), or import() a file.",
   v8: "Use structuredClone or JSON.",

@@ -1,5 +1,8 @@
 /** The part of Node's API that programs can use. `docs/programs.md` lists it, and how it differs. */
 
+import { childProcess } from "../cmd/child-process.ts";
+import { Cmd } from "../cmd/index.ts";
+import { fetchGlobals } from "../fetch/index.ts";
 import { builtinNames, createRequire, type Library } from "../host.ts";
 import { absentModules } from "./absent.ts";
 import assert, { strict } from "./assert.ts";
@@ -46,6 +49,7 @@ export const node: Library = {
     assert,
     "assert/strict": strict,
     buffer,
+    child_process: childProcess,
     console,
     crypto,
     events,
@@ -78,6 +82,8 @@ export const node: Library = {
   absentModules,
   globals: {
     ...timers,
+    ...fetchGlobals,
+    Cmd,
     console,
     process,
     performance,

@@ -49,8 +49,9 @@ pub(super) fn declaration() -> ToolDeclaration {
     ToolDeclaration {
         name: "run".into(),
         description: "Run a TypeScript or JavaScript program and get what it prints. Write it as for Node: an ES \
-                      module with top-level await, node:fs, node:path and node:os, but no npm packages or shell. \
-                      Use it to list, search, move and compute. `await tools.NAME(args)` calls a tool. \
+                      module with top-level await, fetch, node:fs, node:path and node:os, but no npm packages or \
+                      shell. `await Cmd(program, args, {cwd, env, stdin, timeout}).output()` runs a native program \
+                      and gives {code, stdout, stderr}. `await tools.NAME(args)` calls a tool. \
                       File changes are saved only if the program succeeds."
             .into(),
         parameters: json!({

@@ -59,3 +59,24 @@ fn a_dotenv_file_that_an_agent_could_have_written_is_ignored() {
     assert_eq!(config.env.iter().collect::<Vec<_>>(), [("FOLDER", "clawd")]);
     assert_eq!(config.warnings[0].message, "ignored, because an agent can write in this folder");
 }
+
+#[test]
+fn a_dotenv_file_that_a_rule_lets_an_agent_write_is_ignored() {
+    let chosen = |policy: &str| {
+        let home = Home::with(format!("{{ policy: {policy} }}")).and("../src/app/.env", "A=chosen");
+        home.load_in("src/app").unwrap().env.get("A").is_some()
+    };
+    assert!(!chosen("{ fs: { write: ['~/src'] } }"));
+    assert!(!chosen("{ spawn: { allow: [{ argv: ['npm'], write: ['~/src/app'] }] } }"));
+    assert!(chosen("{ fs: { read: ['~/src'], write: ['~/notes'] } }"));
+    assert!(chosen("{ fs: { write: ['~/src'], deny: ['**/.env'] } }"));
+}
+
+#[test]
+fn a_dotenv_file_that_would_be_read_is_protected_before_it_exists() {
+    let home = Home::empty().and("../src/x", "").and("../clawd/x", "");
+    let is_protected =
+        |folder| home.load_in(folder).unwrap().protected().contains(&home.path(folder).join(".env"));
+    assert!(is_protected("src"));
+    assert!(!is_protected("clawd"));
+}

@@ -213,7 +213,7 @@ fn run_reports_output_changes_and_errors() {
             ),
         ],
     );
-    assert_eq!(tidy, "tidied\n\nFiles changed:\n  deleted old.txt");
+    assert_eq!(tidy, "tidied\n\nFiles changed (changeset 1):\n  deleted old.txt");
     assert_eq!(silent, "The program finished and printed nothing.");
     assert_has(&failed, &["so far\n", "no luck", "program.ts:3", "No files were changed."]);
     assert!(!home.workspace().join("lost.txt").exists());

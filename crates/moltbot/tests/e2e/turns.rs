@@ -68,7 +68,7 @@ fn a_message_totals_a_large_csv_and_the_history_survives_a_kill() {
     let answer = gateway.connect().chat("main", "Total sales.csv by region.");
     assert_eq!(
         answer,
-        format!("total {}\n\nFiles changed:\n  created report.md", sums.iter().sum::<usize>())
+        format!("total {}\n\nFiles changed (changeset 1):\n  created report.md", sums.iter().sum::<usize>())
     );
     assert_eq!(
         home.read("report.md"),

@@ -1,5 +1,7 @@
 //! Turns a program's host calls into requests to the broker. It decides nothing itself.
 
+mod native;
+
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use async_trait::async_trait;
@@ -76,6 +78,11 @@ impl Bridge {
                 done(run.set_modified(path, time).await?)
             }
             Call::Tool { name, args } => Answer::json(self.tools.call(&name, args).await?.into_text()),
+            Call::Fetch(_) | Call::AbortFetch { .. } => return Err(Failure::invalid("no network")),
+            Call::Execute(pipeline) => native::execute(run, pipeline, body).await?,
+            Call::StartJob(pipeline) => native::start_job(run, pipeline, body).await?,
+            Call::Job { id, action } => native::job(run, id, action).await?,
+            Call::WriteJob { id } => done(run.job(id)?.write(body, false)?),
         })
     }
 }
