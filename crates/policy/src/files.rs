@@ -194,7 +194,20 @@ impl FilePolicy {
         (access.changes() && moves_a_rule).then_some("a link there would move a rule")
     }
 
-    fn named_paths(&self) -> impl Iterator<Item = &Path> {
+    /// The patterns with a wildcard, and whether each opens or closes.
+    pub fn globs(&self) -> impl Iterator<Item = (&Pattern, bool)> {
+        let deny = self.deny.iter().map(|(pattern, _)| (pattern, false));
+        (self.allow.iter().map(|rule| (&rule.pattern, true)).chain(deny))
+            .filter(|(pattern, _)| pattern.is_glob())
+    }
+
+    /// The paths that are protected or denied by name.
+    pub fn closed_paths(&self) -> impl Iterator<Item = &Path> {
+        let denied = self.deny.iter().filter(|(pattern, _)| !pattern.is_glob());
+        denied.map(|(pattern, _)| &pattern.base).chain(&self.places.protected).map(PathBuf::as_path)
+    }
+
+    pub fn named_paths(&self) -> impl Iterator<Item = &Path> {
         let rules =
             self.allow.iter().map(|rule| &rule.pattern).chain(self.deny.iter().map(|(pattern, _)| pattern));
         (rules.map(|pattern| &pattern.base).chain(&self.places.protected).map(PathBuf::as_path))

@@ -1,5 +1,6 @@
 //! Paths that a broad grant leaves out: only a rule that names one of them opens it.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use crate::pattern::{Case, below};
@@ -143,8 +144,14 @@ impl GuardKind {
     }
 }
 
+/// Whether `folder` is guarded only because git's controls lie in it, beside files that git must write.
+pub(crate) fn only_holds_git_controls(folder: &Path) -> bool {
+    let is_control = |name: &OsStr| GIT_CONTROLS.iter().any(|control| name.eq_ignore_ascii_case(control));
+    git_control(folder) == Some(folder) && !folder.file_name().is_some_and(is_control)
+}
+
 /// The part of `path` that is `.git` itself or one of its controls.
-fn git_control(path: &Path) -> Option<&Path> {
+pub(crate) fn git_control(path: &Path) -> Option<&Path> {
     let named = |path: &Path, names: &[&str]| {
         path.file_name().is_some_and(|name| names.iter().any(|wanted| name.eq_ignore_ascii_case(wanted)))
     };

@@ -53,6 +53,10 @@ impl Pattern {
         Self { base, ..self.clone() }
     }
 
+    pub fn is_glob(&self) -> bool {
+        self.glob.is_some()
+    }
+
     pub fn matches(&self, path: &Path) -> bool {
         below(&self.base, path, self.case)
             .is_some_and(|rest| self.glob.as_ref().is_none_or(|glob| glob.is_match(rest)))
