@@ -6,10 +6,10 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
-use moltbot_protocol::{Event, Grant};
+use moltbot_protocol::{Event, Grant, Scope};
 use serde::Serialize;
 use serde_json::value::RawValue;
-use tokio::sync::mpsc;
+use tokio::sync::{Semaphore, mpsc};
 use tokio_util::sync::CancellationToken;
 
 use crate::{limits, locked};
@@ -17,9 +17,23 @@ use crate::{limits, locked};
 /// What the handshake settled about a client.
 #[derive(Debug)]
 pub struct Peer {
+    /// What it calls itself.
+    pub name: String,
     pub protocol: u32,
     pub grant: Grant,
     pub wants_tool_events: bool,
+    pub answers_own_turns_only: bool,
+}
+
+impl Peer {
+    pub fn may_approve(&self) -> bool {
+        self.grant.allows(&Scope::Approvals)
+    }
+
+    /// Whether its being connected means that there is somebody to ask.
+    pub fn takes_any_question(&self) -> bool {
+        self.may_approve() && !self.answers_own_turns_only
+    }
 }
 
 /// JSON that is ready to go into a frame.
@@ -51,46 +65,61 @@ pub struct Hub {
 }
 
 impl Hub {
-    /// Adds a client. It is a member until the returned queue is dropped.
-    pub fn join(&self, peer: Peer) -> (Arc<Member>, Queue<'_>) {
+    /// Adds a client, whose first frame is `hello`. It is a member until the returned queue is dropped.
+    pub fn join(&self, peer: Peer, hello: String) -> (Arc<Member>, Queue<'_>) {
         let (sender, receiver) = mpsc::unbounded_channel();
         let member = Arc::new(Member {
             peer,
+            places_to_wait: Semaphore::new(limits::WAITING_REQUESTS),
             sender,
             backlog: AtomicUsize::new(0),
             too_slow: CancellationToken::new(),
         });
+        member.send(Outgoing::Response(hello));
         locked(&self.members).push(member.clone());
         (member.clone(), Queue { hub: self, member, receiver })
+    }
+
+    pub fn has(&self, wanted: impl Fn(&Member) -> bool) -> bool {
+        locked(&self.members).iter().any(|member| wanted(member))
     }
 
     /// Sends `event` to every client in its `audience`.
     pub fn broadcast<E: Event>(&self, event: &E, audience: impl Fn(&Peer) -> bool) {
         let members: Vec<_> =
             locked(&self.members).iter().filter(|member| audience(&member.peer)).cloned().collect();
-        if members.is_empty() {
-            return;
-        }
-        match payload(event) {
-            Ok(payload) => {
-                for member in members {
-                    member.send(Outgoing::Event { name: E::NAME, payload: payload.clone() });
-                }
+        deliver(event, &members);
+    }
+}
+
+fn deliver<E: Event>(event: &E, members: &[Arc<Member>]) {
+    if members.is_empty() {
+        return;
+    }
+    match payload(event) {
+        Ok(payload) => {
+            for member in members {
+                member.send(Outgoing::Event { name: E::NAME, payload: payload.clone() });
             }
-            Err(error) => tracing::error!("cannot serialise a {} event: {error}", E::NAME),
         }
+        Err(error) => tracing::error!("cannot serialise a {} event: {error}", E::NAME),
     }
 }
 
 /// The sending end of one client's queue.
 pub struct Member {
     pub peer: Peer,
+    pub places_to_wait: Semaphore,
     sender: mpsc::UnboundedSender<Outgoing>,
     backlog: AtomicUsize,
     too_slow: CancellationToken,
 }
 
 impl Member {
+    pub fn notify(self: &Arc<Self>, event: &impl Event) {
+        deliver(event, std::slice::from_ref(self));
+    }
+
     pub fn send(&self, frame: Outgoing) {
         // Only what is already waiting counts, so that no single frame is too large for a prompt reader.
         if self.backlog.fetch_add(frame.bytes(), Ordering::Relaxed) > limits::BACKLOG_BYTES {

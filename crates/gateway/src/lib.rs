@@ -1,9 +1,12 @@
 //! The Moltbot gateway: it lets clients in, queues their messages for the agent, and tells them what happens.
 //!
 //! A connection passes through `http` and `socket`, and its requests through the table in `methods`. Messages
-//! wait in `lanes`, whose runs report to every client through the `hub`. Protocol types stop at this crate.
+//! wait in `lanes`, whose runs report to every client through the `hub`. The broker's questions pass
+//! through `approver` and wait in `approvals`. Protocol types stop at this crate.
 
 mod allowance;
+mod approvals;
+mod approver;
 mod claim;
 mod error;
 mod http;
@@ -35,6 +38,7 @@ struct Shared {
     started: Instant,
     hub: hub::Hub,
     lanes: lanes::Lanes,
+    approvals: approvals::Approvals,
     connections: TaskTracker,
     /// Fires once the last run has ended and connections are to close.
     closing: CancellationToken,

@@ -12,6 +12,16 @@ pub const FRAME_BYTES: usize = 25 * MIB;
 /// Queued for a client that is not reading.
 pub const BACKLOG_BYTES: usize = 32 * MIB;
 pub const TICK_INTERVAL: Duration = Duration::from_secs(30);
+/// Requests of one connection that wait for the owner.
+pub const WAITING_REQUESTS: usize = 64;
+
+pub const QUESTION_TIME: Duration = Duration::from_secs(10 * 60);
+/// The most that a client may choose for a question of its own.
+pub const LONGEST_QUESTION_TIME: Duration = Duration::from_secs(24 * 60 * 60);
+pub const QUESTION_BYTES: usize = 32 * 1024;
+pub const WAITING_QUESTIONS: usize = 256;
+/// Ended questions whose outcomes can still be fetched.
+pub const REMEMBERED_QUESTIONS: usize = 1000;
 
 pub const MESSAGE_BYTES: usize = 4 * MIB;
 pub const RUN_ID_BYTES: usize = 256;

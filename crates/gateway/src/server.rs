@@ -12,7 +12,7 @@ use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
-use crate::{Claim, Error, Shared, http};
+use crate::{Claim, Error, Shared, approver, http};
 
 /// How long aborted runs have to store what they had.
 const RUNS_STOP_TIME: Duration = Duration::from_secs(10);
@@ -32,17 +32,19 @@ pub struct Gateway {
 impl Gateway {
     /// A gateway to the configured agents, for clients that show `token`.
     pub async fn open(config: Arc<Config>, token: Secret) -> Result<Self, Error> {
-        let shared = Shared {
+        let shared = Arc::new(Shared {
             agents: Agents::open(config.clone()).await?,
             config,
             token,
             started: Instant::now(),
             hub: Default::default(),
             lanes: Default::default(),
+            approvals: Default::default(),
             connections: Default::default(),
             closing: Default::default(),
-        };
-        Ok(Self { shared: Arc::new(shared), listeners: JoinSet::new(), claim: None })
+        });
+        shared.agents.broker().set_approver(Arc::new(approver::Clients(Arc::downgrade(&shared))));
+        Ok(Self { shared, listeners: JoinSet::new(), claim: None })
     }
 
     /// Claims the state folder, listens on loopback, and returns the WebSocket address. Port 0 means any.

@@ -22,6 +22,7 @@
 //! ```
 #![warn(missing_docs)]
 
+mod approval;
 mod chat;
 mod client;
 mod frame;
@@ -29,6 +30,10 @@ mod handshake;
 mod run;
 mod system;
 
+pub use approval::{
+    Approval, ApprovalList, ApprovalOutcome, ApprovalRequest, ApprovalResolve, ApprovalResolveResult,
+    ApprovalResolved, ApprovalWait, Decision, Lapse, OWN_APPROVALS_ONLY, Question, Subject, visible,
+};
 pub use chat::{
     ChatAbort, ChatAbortResult, ChatHistory, ChatHistoryResult, ChatSend, ChatSendResult, MAIN_SESSION,
     SendStatus,

@@ -27,6 +27,13 @@ pub struct Inbound {
     pub run_id: String,
     pub session: SessionKey,
     pub text: String,
+    pub sender_may_approve: bool,
+}
+
+/// What a question needs to know of the turn that raised it.
+pub struct RunningTurn {
+    pub run_id: String,
+    pub sender_may_approve: bool,
 }
 
 pub enum Accepted {
@@ -150,6 +157,12 @@ impl Lanes {
         }
         self.tasks.close();
         self.tasks.wait().await;
+    }
+
+    pub fn running(&self, session: &SessionKey) -> Option<RunningTurn> {
+        let state = locked(&self.state);
+        let message = &state.lanes.get(session)?.running.as_ref()?.message;
+        Some(RunningTurn { run_id: message.run_id.clone(), sender_may_approve: message.sender_may_approve })
     }
 
     /// Promotes a session's next message, or frees its lane if there is none.

@@ -16,7 +16,8 @@ impl Serve for ChatSend {
         check(&self).map_err(invalid_params::<Self>)?;
         let session = session(&call, &self.session_key, self.agent_id.as_deref())?;
         let run_id = self.idempotency_key;
-        let message = Inbound { run_id: run_id.clone(), session, text: self.message };
+        let sender_may_approve = call.member.peer.may_approve();
+        let message = Inbound { run_id: run_id.clone(), session, text: self.message, sender_may_approve };
         let status = match lanes::accept(&call.shared, message, call.answered) {
             Ok(Accepted::New) => SendStatus::Started,
             Ok(Accepted::InFlight) => SendStatus::InFlight,

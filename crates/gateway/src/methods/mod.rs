@@ -1,5 +1,6 @@
 //! The table of methods. Dispatch, the scope check and `features.methods` all come from it.
 
+mod approval;
 mod chat;
 mod health;
 
@@ -7,45 +8,89 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use moltbot_protocol::{
-    ChatAbort, ChatHistory, ChatSend, ErrorCode, ErrorShape, Frame, Health, Method, Request, Response, Scope,
+    ApprovalList, ApprovalRequest, ApprovalResolve, ApprovalWait, ChatAbort, ChatHistory, ChatSend,
+    ErrorCode, ErrorShape, Frame, Health, Method, Request, Response, Scope,
 };
+use serde::Serialize;
 use serde_json::{Map, Value, json};
+use tokio::sync::SemaphorePermit;
 use tokio_util::sync::CancellationToken;
 
 pub use self::health::current_health;
-use crate::Shared;
 use crate::hub::{self, Member, Outgoing, Payload, Peer};
+use crate::{Shared, limits};
 
-static METHODS: [Entry; 4] = [
+static METHODS: [Entry; 8] = [
     Entry::new::<Health>(Scope::Read),
     Entry::new::<ChatHistory>(Scope::Read),
     Entry::new::<ChatSend>(Scope::Write),
     Entry::new::<ChatAbort>(Scope::Write),
+    Entry::new::<ApprovalList>(Scope::Approvals),
+    Entry::new::<ApprovalResolve>(Scope::Approvals),
+    Entry::new::<ApprovalRequest>(Scope::Approvals),
+    Entry::new::<ApprovalWait>(Scope::Approvals),
 ];
 
 pub fn names() -> impl Iterator<Item = &'static str> {
     METHODS.iter().map(|entry| entry.name)
 }
 
-/// Serves one request and queues its response.
-pub async fn answer(shared: &Arc<Shared>, member: &Member, request: Request) -> serde_json::Result<()> {
-    let call = Call { shared: shared.clone(), answered: CancellationToken::new() };
-    let _answered_on_return = call.answered.clone().drop_guard();
-    let result = match permitted(&member.peer, &request.method) {
-        Ok(entry) => (entry.serve)(call, request.params).await,
+/// Serves one request and queues its response. `next_may_start` fires then, or earlier if the request waits.
+pub async fn answer(
+    shared: &Arc<Shared>,
+    member: &Arc<Member>,
+    Request { id, method, params }: Request,
+    next_may_start: CancellationToken,
+) -> serde_json::Result<()> {
+    let answered = CancellationToken::new();
+    let _on_return = (answered.clone().drop_guard(), next_may_start.clone().drop_guard());
+    let call = Call { shared: shared.clone(), member: member.clone(), id, answered, next_may_start };
+    call.respond(match permitted(&member.peer, &method) {
+        Ok(entry) => (entry.serve)(call.clone(), params).await,
         Err(error) => Err(error),
-    };
-    member.send(Outgoing::Response(serde_json::to_string(&Frame::Response(Response::new(
-        request.id, result,
-    )))?));
-    Ok(())
+    })
 }
 
 /// What a method has besides its parameters.
+#[derive(Clone)]
 struct Call {
     shared: Arc<Shared>,
-    /// Fires once the response is queued. Work whose events must follow the response waits for it.
+    member: Arc<Member>,
+    id: String,
+    /// Fires once the last response is queued. Work whose events must follow the response waits for it.
     answered: CancellationToken,
+    next_may_start: CancellationToken,
+}
+
+impl Call {
+    fn respond(&self, result: Result<impl Serialize, ErrorShape>) -> serde_json::Result<()> {
+        let frame = Frame::Response(Response::new(self.id.clone(), result));
+        self.member.send(Outgoing::Response(serde_json::to_string(&frame)?));
+        Ok(())
+    }
+
+    /// Refuses when there is none free. Holding the request back would also hold back the answers behind it.
+    fn place_to_wait(&self) -> Result<Place<'_>, ErrorShape> {
+        let permit = self.member.places_to_wait.try_acquire().map_err(|_| {
+            let message =
+                format!("this connection already has {} requests waiting", limits::WAITING_REQUESTS);
+            ErrorShape::new(ErrorCode::Unavailable, message)
+        })?;
+        Ok(Place { next_may_start: &self.next_may_start, _permit: permit })
+    }
+}
+
+/// The right to wait while the connection's later requests go ahead.
+struct Place<'a> {
+    next_may_start: &'a CancellationToken,
+    _permit: SemaphorePermit<'a>,
+}
+
+impl Place<'_> {
+    async fn wait<T>(self, outcome: impl Future<Output = T>) -> T {
+        self.next_may_start.cancel();
+        outcome.await
+    }
 }
 
 /// The gateway's side of a method.

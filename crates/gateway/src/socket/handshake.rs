@@ -4,9 +4,10 @@
 
 use axum::extract::ws::{Message, WebSocket, close_code};
 use moltbot_protocol::{
-    AgentEvent, Challenge, ChatEvent, Connect, Credentials, ErrorCode, ErrorShape, Event, Features, Frame,
-    Grant, Hello, Limits, MAIN_SESSION, Method, OPERATOR, Request, Response, Scope, ServerInfo,
-    SessionDefaults, Shutdown, Snapshot, StateVersion, TOOL_EVENTS, Tick, VERSIONS,
+    AgentEvent, Approval, ApprovalResolved, Challenge, ChatEvent, Connect, Credentials, ErrorCode,
+    ErrorShape, Event, Features, Frame, Grant, Hello, Limits, MAIN_SESSION, Method, OPERATOR,
+    OWN_APPROVALS_ONLY, Request, Response, Scope, ServerInfo, SessionDefaults, Shutdown, Snapshot,
+    StateVersion, TOOL_EVENTS, Tick, VERSIONS,
 };
 use serde_json::json;
 use sha2::{Digest, Sha256};
@@ -17,7 +18,15 @@ use super::{End, event, next_request};
 use crate::hub::Peer;
 use crate::{Shared, limits, methods, now_ms};
 
-const EVENTS: [&str; 5] = [Challenge::NAME, AgentEvent::NAME, ChatEvent::NAME, Tick::NAME, Shutdown::NAME];
+const EVENTS: [&str; 7] = [
+    Challenge::NAME,
+    AgentEvent::NAME,
+    ChatEvent::NAME,
+    Approval::NAME,
+    ApprovalResolved::NAME,
+    Tick::NAME,
+    Shutdown::NAME,
+];
 
 /// Challenges the client and judges its `connect`. Returns who it is, and the frame that tells it so.
 pub(super) async fn perform(
@@ -70,9 +79,11 @@ fn admit(token: &str, request: Request) -> Result<Peer, Refusal> {
         return Err(ErrorShape::invalid(format!("unauthorized role: {role}")).into());
     }
     Ok(Peer {
+        name: connect.client.id,
         protocol,
         grant: Grant { role: OPERATOR.into(), scopes: granted(connect.scopes, protocol) },
         wants_tool_events: connect.caps.iter().any(|cap| cap == TOOL_EVENTS),
+        answers_own_turns_only: connect.caps.iter().any(|cap| cap == OWN_APPROVALS_ONLY),
     })
 }
 

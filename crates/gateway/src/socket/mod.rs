@@ -7,16 +7,18 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::extract::ws::{CloseFrame, Message, WebSocket, close_code};
+use futures_util::stream::FuturesUnordered;
 use futures_util::{Sink, SinkExt, Stream, StreamExt};
 use moltbot_protocol::{Event, EventFrame, Frame, Request, Shutdown, Tick};
 use serde::Serialize;
 use tokio::time::{Instant, MissedTickBehavior, interval_at, timeout};
 use tokio_tungstenite::tungstenite;
+use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
 use crate::allowance::Allowance;
 use crate::hub::{Member, Outgoing, Queue};
-use crate::{Shared, limits, methods, now_ms};
+use crate::{Shared, approvals, limits, methods, now_ms};
 
 /// How long a client has to take the close frame and answer it.
 const CLOSING_TIME: Duration = Duration::from_secs(1);
@@ -92,8 +94,7 @@ async fn converse(
     };
     allowance.lift();
     // Joining before the client hears that it is in means that it misses no event after that.
-    let (member, queue) = shared.hub.join(peer);
-    member.send(Outgoing::Response(hello));
+    let (member, queue) = approvals::join(shared, peer, hello);
     let (sink, stream) = socket.split();
     tokio::select! {
         biased;
@@ -103,14 +104,28 @@ async fn converse(
     }
 }
 
-/// Answers requests one at a time, which is what keeps a client's messages in the order it sent them.
+/// Starts each request once the one before is answered or waits for the owner. That keeps a client's messages in
+/// the order it sent them, and still lets it answer a question while it waits for the outcome.
 async fn read<Never>(
     shared: &Arc<Shared>,
     mut stream: impl Stream<Item = Result<Message, axum::Error>> + Unpin,
     member: &Arc<Member>,
 ) -> Result<Never, End> {
+    let mut answers = FuturesUnordered::new();
+    let mut next_may_start = CancellationToken::new();
+    next_may_start.cancel();
     loop {
-        methods::answer(shared, member, next_request(&mut stream).await?).await?;
+        let request = async {
+            next_may_start.cancelled().await;
+            next_request(&mut stream).await
+        };
+        tokio::select! {
+            Some(answered) = answers.next() => answered?,
+            request = request => {
+                next_may_start = CancellationToken::new();
+                answers.push(methods::answer(shared, member, request?, next_may_start.clone()));
+            }
+        }
     }
 }
 
