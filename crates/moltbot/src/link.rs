@@ -8,8 +8,20 @@ use std::sync::Arc;
 use anyhow::Context;
 use moltbot_config::{Config, Secret};
 use moltbot_gateway::{Gateway, Running};
-use moltbot_protocol::{Client, Connect, Scope};
+use moltbot_protocol::{Client, Connect, OWN_APPROVALS_ONLY, Scope};
 use uuid::Uuid;
+
+use crate::terminal;
+
+#[derive(Clone, Copy)]
+pub enum Purpose {
+    /// Taking turns, and answering their questions if somebody is at the terminal.
+    Chat,
+    /// Listing or answering the questions that already wait.
+    Answer,
+    /// Being there for any question.
+    Watch,
+}
 
 pub struct Link {
     pub client: Client,
@@ -19,9 +31,9 @@ pub struct Link {
 
 impl Link {
     /// Connects to the gateway that another process is running.
-    pub async fn join(running: &Running, config: &Config) -> anyhow::Result<Self> {
+    pub async fn join(running: &Running, config: &Config, purpose: Purpose) -> anyhow::Result<Self> {
         let url = running.url();
-        let client = Client::connect(&url, connect(&config.gateway_token()?))
+        let client = Client::connect(&url, connect(&config.gateway_token()?, purpose))
             .await
             .with_context(|| format!("cannot use the gateway at {url} (process {})", running.pid))?;
         Ok(Self { client, own: None })
@@ -29,7 +41,7 @@ impl Link {
 
     /// Connects to a gateway in this process, which stops when the link is closed.
     pub async fn own(gateway: Gateway, token: &Secret) -> anyhow::Result<Self> {
-        let client = Client::over(gateway.pipe(), "ws://localhost", connect(token)).await?;
+        let client = Client::over(gateway.pipe(), "ws://localhost", connect(token, Purpose::Chat)).await?;
         Ok(Self { client, own: Some(gateway) })
     }
 
@@ -47,6 +59,15 @@ impl Link {
     }
 }
 
-fn connect(token: &Secret) -> Connect {
-    Connect::operator(token.expose(), &[Scope::Write])
+fn connect(token: &Secret, purpose: Purpose) -> Connect {
+    let scopes: &[Scope] = match purpose {
+        Purpose::Chat if terminal::is_attended() => &[Scope::Write, Scope::Approvals],
+        Purpose::Chat => &[Scope::Write],
+        Purpose::Answer | Purpose::Watch => &[Scope::Approvals],
+    };
+    let mut connect = Connect::operator(token.expose(), scopes);
+    if !matches!(purpose, Purpose::Watch) {
+        connect.caps.push(OWN_APPROVALS_ONLY.into());
+    }
+    connect
 }

@@ -10,7 +10,7 @@ use moltbot_protocol::{ChatSend, MAIN_SESSION};
 use serde_json::json;
 use uuid::Uuid;
 
-use crate::link::Link;
+use crate::link::{Link, Purpose};
 use crate::signals;
 use crate::terminal::turn::{self, Ending, Outcome};
 use crate::terminal::{self, View};
@@ -50,7 +50,7 @@ pub async fn run(args: Args, config: Config) -> anyhow::Result<ExitCode> {
 
     let running = if args.local { None } else { Running::find(config.paths.state_dir()).await? };
     let mut link = match running {
-        Some(running) => Link::join(&running, &config).await?,
+        Some(running) => Link::join(&running, &config, Purpose::Chat).await?,
         None => Link::private(config).await?,
     };
     let view = if args.json { View::silent() } else { View::new() };

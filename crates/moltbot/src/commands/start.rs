@@ -10,7 +10,7 @@ use moltbot_protocol::{ChatSend, ClientError, MAIN_SESSION};
 use uuid::Uuid;
 
 use super::{gateway, setup};
-use crate::link::Link;
+use crate::link::{Link, Purpose};
 use crate::signals;
 use crate::terminal::turn::{self, Ending};
 use crate::terminal::{self, Editor, View};
@@ -49,7 +49,7 @@ async fn serve(config: Config) -> anyhow::Result<ExitCode> {
 
 async fn open(config: &Config) -> anyhow::Result<Link> {
     if let Some(running) = Running::find(config.paths.state_dir()).await? {
-        let link = Link::join(&running, config).await?;
+        let link = Link::join(&running, config, Purpose::Chat).await?;
         terminal::tell(format_args!("Joined the gateway on {}.", running.url()));
         return Ok(link);
     }

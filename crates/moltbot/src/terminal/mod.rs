@@ -1,6 +1,10 @@
 //! Talking to a person at a terminal.
 
 mod editor;
+mod listener;
+mod question;
+#[cfg_attr(not(unix), path = "no_tty.rs")]
+mod tty;
 pub mod turn;
 mod view;
 
@@ -8,6 +12,9 @@ use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 
 pub use self::editor::Editor;
+pub use self::listener::answer_all;
+pub use self::question::{Prompt, approver};
+pub use self::tty::is_attended;
 pub use self::view::View;
 
 pub fn is_interactive() -> bool {

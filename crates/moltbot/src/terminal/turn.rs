@@ -1,4 +1,4 @@
-//! One turn as a client takes it: send the message, show the run's events, and abort it on Ctrl-C.
+//! One turn as a client takes it: send the message, show the run's events and questions, and abort it on Ctrl-C.
 //!
 //! The chat and `moltbot agent` both come through here.
 
@@ -10,6 +10,7 @@ use moltbot_protocol::{
 };
 
 use super::View;
+use super::listener::Listener;
 use crate::signals;
 
 pub struct Outcome {
@@ -43,7 +44,7 @@ pub async fn take(
             () = stop => {}
         }
     });
-    let mut run = Run { id: &send.idempotency_key, view, reply: String::new() };
+    let mut run = Run { events: Listener::new(Some(&send.idempotency_key)), view, reply: String::new() };
     let sending = async {
         client.call(send).await?;
         run.follow(client).await
@@ -70,7 +71,7 @@ pub async fn take(
 }
 
 struct Run<'a> {
-    id: &'a str,
+    events: Listener<'a>,
     view: View,
     reply: String,
 }
@@ -78,16 +79,17 @@ struct Run<'a> {
 impl Run<'_> {
     async fn follow(&mut self, client: &mut Client) -> anyhow::Result<Outcome> {
         loop {
-            if let Some(outcome) = self.handle(&client.next_event().await?)? {
+            let event = self.events.next(client).await?;
+            if let Some(approval) = event.parse()? {
+                self.view.end_line();
+                self.events.put(client, approval).await?;
+            } else if let Some(outcome) = self.handle(&event)? {
                 return Ok(outcome);
             }
         }
     }
 
     fn handle(&mut self, event: &EventFrame) -> anyhow::Result<Option<Outcome>> {
-        if event.payload["runId"] != self.id {
-            return Ok(None);
-        }
         if let Some(step) = event.parse::<AgentEvent>()? {
             match step.stream {
                 AgentStream::Thinking(thinking) => self.view.thinking(&thinking.delta),

@@ -83,9 +83,13 @@ impl View {
         self.aside(&(line + "\n"));
     }
 
-    pub fn warn(&mut self, warning: &str) {
+    pub fn end_line(&mut self) {
         self.end_aside_line();
         self.end_reply_line();
+    }
+
+    pub fn warn(&mut self, warning: &str) {
+        self.end_line();
         tell(format_args!("warning: {warning}"));
     }
 
@@ -118,8 +122,7 @@ impl View {
 
 impl Drop for View {
     fn drop(&mut self) {
-        self.end_aside_line();
-        self.end_reply_line();
+        self.end_line();
     }
 }
 

@@ -2,7 +2,7 @@
 
 mod command;
 #[cfg(target_os = "linux")]
-mod terminal;
+pub mod terminal;
 
 use moltbot_testkit::{Gate, Reply, ScriptedModel, Socket, Value, home, json, message_text};
 

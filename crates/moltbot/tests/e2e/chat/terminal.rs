@@ -9,37 +9,42 @@ use super::echo;
 /// What the line editor prints when it is ready for keys.
 const READY: &str = "\x1b[?2004h";
 
-struct Terminal {
-    process: Process,
+/// Runs a shell line, in which `$MOLTBOT` is the binary, on a terminal. Its screen is the process's output.
+pub fn on_terminal(home: &Home, line: &str) -> Option<Process> {
+    if Command::new("script").arg("--version").output().is_err() {
+        crate::gateway::skip("the terminal, as `script` is not installed");
+        return None;
+    }
+    let moltbot = home.command();
+    let mut script = Command::new("script");
+    script.args(["--quiet", "--return", "--command", line, "/dev/null"]);
+    script.current_dir(home.path()).env_clear();
+    script.envs(moltbot.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    script.env("MOLTBOT", moltbot.get_program()).env("TERM", "xterm").env("MOLTBOT_GATEWAY_PORT", "0");
+    Some(Process::spawn(&mut script))
+}
+
+pub struct Terminal {
+    pub process: Process,
     prompts: usize,
 }
 
 impl Terminal {
-    fn open(home: &Home) -> Option<Self> {
-        if Command::new("script").arg("--version").output().is_err() {
-            crate::gateway::skip("the terminal chat, as `script` is not installed");
-            return None;
-        }
-        let moltbot = home.command();
-        let mut script = Command::new("script");
-        script.args(["--quiet", "--return", "--command", "exec \"$MOLTBOT\"", "/dev/null"]);
-        script.current_dir(home.path()).env_clear();
-        script.envs(moltbot.get_envs().filter_map(|(name, value)| Some((name, value?))));
-        script.env("MOLTBOT", moltbot.get_program()).env("TERM", "xterm").env("MOLTBOT_GATEWAY_PORT", "0");
-        Some(Self { process: Process::spawn(&mut script), prompts: 0 })
+    pub fn open(home: &Home) -> Option<Self> {
+        Some(Self { process: on_terminal(home, "exec \"$MOLTBOT\"")?, prompts: 0 })
     }
 
-    fn wait_for_prompt(&self) {
+    pub fn wait_for_prompt(&self) {
         wait_until("there is a prompt", || self.process.stdout().matches(READY).count() > self.prompts);
     }
 
-    fn enter(&mut self, keys: &str) {
+    pub fn enter(&mut self, keys: &str) {
         self.wait_for_prompt();
         self.prompts += 1;
         self.process.send(keys);
     }
 
-    fn leave(mut self) -> String {
+    pub fn leave(mut self) -> String {
         self.enter("\x04");
         self.process.finish().success()
     }

@@ -3,7 +3,10 @@
 use std::fs;
 use std::path::Path;
 
-use moltbot_protocol::{AgentEvent, ChatAbort, ChatEvent, ChatHistory, Connect, Frame};
+use moltbot_protocol::{
+    AgentEvent, Approval, ApprovalRequest, ApprovalResolve, ApprovalResolved, ApprovalWait, ChatAbort,
+    ChatEvent, ChatHistory, Connect, Frame,
+};
 use moltbot_testkit::Value;
 use serde_json::from_value;
 
@@ -32,9 +35,17 @@ fn read(frame: Value) -> serde_json::Result<()> {
             "connect" => from_value::<Connect>(request.params).map(drop),
             "chat.abort" => from_value::<ChatAbort>(request.params).map(drop),
             "chat.history" => from_value::<ChatHistory>(request.params).map(drop),
+            "exec.approval.request" => from_value::<ApprovalRequest>(request.params).map(drop),
+            "exec.approval.resolve" => from_value::<ApprovalResolve>(request.params).map(drop),
+            "exec.approval.waitDecision" => from_value::<ApprovalWait>(request.params).map(drop),
             _ => Ok(()),
         },
-        Frame::Event(event) => event.parse::<ChatEvent>().and(event.parse::<AgentEvent>()).map(drop),
+        Frame::Event(event) => {
+            event.parse::<ChatEvent>()?;
+            event.parse::<AgentEvent>()?;
+            event.parse::<Approval>()?;
+            event.parse::<ApprovalResolved>().map(drop)
+        }
         Frame::Response(_) => Ok(()),
     }
 }
