@@ -89,12 +89,10 @@ impl Agent {
 
     /// The run that reads the prompt's files. They are in the owner's workspace whomever the session serves.
     pub async fn prompt_run(&self, session: &SessionKey) -> Result<Run, Error> {
-        Ok(self.services.broker.begin_quiet(Caller {
-            agent: self.settings.id.clone(),
-            session: Some(session.to_string()),
-            label: "load prompt".to_owned(),
-            policy: self.policy(Principal::Owner, None).await?,
-        }))
+        let (broker, policy) = (&self.services.broker, self.policy(Principal::Owner, None).await?);
+        broker.mask_secrets_of(&policy);
+        let (agent, session) = (self.settings.id.clone(), Some(session.to_string()));
+        Ok(broker.begin_quiet(Caller { agent, session, label: "load prompt".to_owned(), policy }))
     }
 
     /// Each guest session has a workspace, and so a policy, of its own.

@@ -95,8 +95,11 @@ impl Loop<'_> {
             result.details.get_or_insert_default()["origins"] = json!(origins);
         }
         self.conversation.mark(origins).await?;
-        self.conversation.push(Message::ToolResult(result.clone())).await?;
-        (self.sink)(Event::ToolResult(&result));
+        self.conversation.push(Message::ToolResult(result)).await?;
+        // Listeners get the stored copy, which is masked.
+        if let Some(Message::ToolResult(stored)) = self.conversation.messages().last() {
+            (self.sink)(Event::ToolResult(stored));
+        }
         Ok(())
     }
 }

@@ -7,6 +7,7 @@ use std::time::Duration;
 use std::{env, thread};
 
 use futures_util::FutureExt;
+use moltbot_broker::net::Environment;
 use moltbot_broker::{Broker, Committed, Preview, TextOrigin};
 use moltbot_config::Config;
 use moltbot_models::Client;
@@ -17,7 +18,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::agent::{Agent, Services};
 use crate::tools::{Occasion, Tools};
-use crate::{Ending, Error, Event, FailedRun, Launch, Printer, Turn, turn};
+use crate::{Ending, Error, Event, FailedRun, Launch, Printer, Turn, masking, turn};
 
 /// The argument with which this executable must hand over to `moltbot_sandbox::worker_main`.
 pub const WORKER_ARGUMENT: &str = "worker";
@@ -39,6 +40,8 @@ impl Agents {
         paths.ensure_state_dir()?;
         let database = Database::open(&paths.database())?;
         let broker = Broker::open(database.clone(), paths.state_dir().join("changes")).await?;
+        broker.set_environment(Environment::new(config.env.iter(), paths.credentials_dir()));
+        masking::learn_keys(broker.masker(), &config);
         let pool = Pool::new(PoolOptions {
             command: env::current_exe().map_err(Error::NoExecutable)?,
             args: vec![WORKER_ARGUMENT.into()],

@@ -8,10 +8,12 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use moltbot_broker::TextOrigin;
+use moltbot_broker::net::Masker;
 use moltbot_models::{Block, Message, StopReason, ToolCall};
 use moltbot_store::Session;
 
 use crate::Error;
+use crate::masking::mask_message;
 use crate::standing::Standing;
 
 const INTERRUPTED: &str = "This call was interrupted, and its outcome is unknown: it may or may not have taken \
@@ -20,19 +22,25 @@ const INTERRUPTED: &str = "This call was interrupted, and its outcome is unknown
 pub(crate) struct Conversation<'a> {
     session: &'a Session,
     standing: Standing,
+    masker: &'a Masker,
     zone: TimeZone,
     messages: Vec<Message>,
 }
 
 impl<'a> Conversation<'a> {
     /// Loads the history, and closes the calls that a crash left open without running them again.
-    pub async fn resume(session: &'a Session, standing: Standing, zone: TimeZone) -> Result<Self, Error> {
+    pub async fn resume(
+        session: &'a Session,
+        standing: Standing,
+        masker: &'a Masker,
+        zone: TimeZone,
+    ) -> Result<Self, Error> {
         // The peer's transcripts also hold roles that mean nothing to a model.
         let stored = session.messages();
         let known = stored.iter().filter_map(|json| serde_json::from_str(json.get()).ok());
         let mut messages: Vec<_> = known.map(|message| for_model(message, &zone)).collect();
         withhold_failed_images(&mut messages);
-        let mut conversation = Self { session, standing, zone, messages };
+        let mut conversation = Self { session, standing, masker, zone, messages };
         for call in conversation.open_calls() {
             conversation.push(Message::tool_result(&call, vec![Block::text(INTERRUPTED)], true)).await?;
         }
@@ -43,8 +51,9 @@ impl<'a> Conversation<'a> {
         &self.messages
     }
 
-    /// Adds a message, which is on the disk when this returns.
-    pub async fn push(&mut self, message: Message) -> Result<(), Error> {
+    /// Adds a message with its secrets masked, which is on the disk when this returns.
+    pub async fn push(&mut self, mut message: Message) -> Result<(), Error> {
+        mask_message(self.masker, &mut message);
         self.session.append(&message).await?;
         self.messages.push(for_model(message, &self.zone));
         Ok(())

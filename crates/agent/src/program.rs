@@ -31,13 +31,11 @@ pub struct FailedRun {
 /// What a run did that its failure does not take back. It displays as a few lines, or as nothing.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Effects {
-    /// The requests that left the machine, in words.
+    /// The requests that may have had an effect outside, in words.
     pub sent: Vec<String>,
     /// The changesets that landed for a native program, or were made by one.
     pub landed: Vec<Committed>,
 }
-
-const MAX_LISTED_REQUESTS: usize = 20;
 
 impl Effects {
     pub fn is_empty(&self) -> bool {
@@ -50,10 +48,7 @@ impl fmt::Display for Effects {
         let mut lines = Vec::new();
         if !self.sent.is_empty() {
             lines.push("Already sent, which cannot be taken back:".to_owned());
-            lines.extend(self.sent.iter().take(MAX_LISTED_REQUESTS).map(|request| format!("  {request}")));
-        }
-        if self.sent.len() > MAX_LISTED_REQUESTS {
-            lines.push(format!("  and {} more", self.sent.len() - MAX_LISTED_REQUESTS));
+            lines.extend(self.sent.iter().map(|request| format!("  {request}")));
         }
         lines.extend(self.landed.iter().map(|Committed { id, .. }| {
             format!("Changeset {id} had already landed for a native program; `moltbot undo {id}` reverts it.")

@@ -3,6 +3,7 @@
 //! Every request pays for it, so it teaches only what a model cannot guess, and the tools describe themselves. It
 //! holds no clock, so that providers can cache it from turn to turn; messages carry the time.
 
+use std::collections::BTreeMap;
 use std::env::consts::OS;
 
 use jiff::Timestamp;
@@ -29,6 +30,7 @@ pub(crate) async fn system_prompt(
     let today = agent.time_zone.to_datetime(now).date();
     let files = workspace::context(agent, kind, today, reader).await;
     let mut sections = vec![introduction(agent, kind), ACTING.to_owned()];
+    sections.extend(secrets(agent).filter(|_| kind != SessionKind::Guest));
     sections.push("These workspace files hold your standing instructions and your memory:".to_owned());
     sections.extend(
         files.iter().map(|ContextFile { name, text }| format!("<file name=\"{name}\">\n{text}\n</file>")),
@@ -52,6 +54,19 @@ fn introduction(agent: &AgentSettings, kind: SessionKind) -> String {
         .map(|zone| format!(" The owner's time zone is {zone}."))
         .unwrap_or_default();
     format!("{role} Your workspace is {}, and relative paths start there.{zone}", agent.workspace.display())
+}
+
+fn secrets(agent: &AgentSettings) -> Option<String> {
+    let by_name: BTreeMap<_, _> = agent.policy.iter().flat_map(|rules| &rules.secrets).collect();
+    let list: Vec<_> =
+        by_name.iter().map(|(name, rule)| format!("{name} ({})", rule.hosts.join(", "))).collect();
+    (!list.is_empty()).then(|| {
+        format!(
+            "Secrets, with their hosts: {}. Put process.env.NAME in a header or URL; it is a placeholder, \
+             filled in on the way there.",
+            list.join(", ")
+        )
+    })
 }
 
 #[cfg(test)]

@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use moltbot_broker::Run;
+use moltbot_broker::net::Masker;
 use moltbot_config::AgentSettings;
 use moltbot_policy::Principal;
 use moltbot_store::{Session, SessionKey};
@@ -40,6 +41,7 @@ pub(crate) async fn build(
     let noted = session.note(NOTE_KIND).and_then(|json| serde_json::from_str::<Pinned>(json.get()).ok());
     let files = noted.filter(|pinned| pinned.day == day).map(|pinned| pinned.files);
     let reader = Reader {
+        masker: run.masker().clone(),
         run,
         workspace: &agent.workspace,
         is_pinning: files.is_none(),
@@ -62,6 +64,7 @@ fn kind(key: &SessionKey, principal: Principal) -> SessionKind {
 
 struct Reader<'a> {
     run: Run,
+    masker: Masker,
     workspace: &'a Path,
     is_pinning: bool,
     files: Mutex<BTreeMap<PathBuf, String>>,
@@ -74,6 +77,7 @@ impl FileReader for Reader<'_> {
                 "ENOENT" | "ENOTDIR" => ErrorKind::NotFound.into(),
                 _ => io::Error::other(error.to_string()),
             })?;
+        let current = self.masker.mask_bytes(&current).into_owned();
         let name = path.strip_prefix(self.workspace).unwrap_or(path);
         if !name.starts_with("memory") && !name.starts_with("MEMORY.md") {
             return Ok(current);

@@ -55,7 +55,11 @@ async fn answer(
     let Some(session) = stop.run_until_cancelled(lock).await.transpose()? else { return Ok(None) };
     let standing = Standing::admit(key, &session, turn.principal).await?;
     let (principal, origins) = (standing.principal(), Mutex::new(standing.origins().clone()));
-    let mut conversation = Conversation::resume(&session, standing, settings.time_zone.clone()).await?;
+    // This teaches the masker the agent's secrets, so it comes first. Its failure must not cost the message.
+    let prompt_run = agent.prompt_run(key).await;
+    let masker = agent.services.broker.masker();
+    let mut conversation =
+        Conversation::resume(&session, standing, masker, settings.time_zone.clone()).await?;
     let timestamp = Timestamp::now().as_millisecond().unsigned_abs();
     conversation.push(Message::User(UserMessage { content: turn.content, timestamp })).await?;
     sink(Event::Stored);
@@ -63,7 +67,7 @@ async fn answer(
     let model = agent.model()?;
     let occasion = Occasion { session: Some(key.clone()), stop: stop.clone(), waits, origins, is_dry: false };
     let tools = agent.tools(principal, occasion).await?;
-    let system = session_prompt::build(settings, key, principal, &session, agent.prompt_run(key).await?);
+    let system = session_prompt::build(settings, key, principal, &session, prompt_run?);
     let Some(system) = stop.run_until_cancelled(system).await.transpose()? else { return Ok(None) };
     let client = &agent.services.client;
     let mut agent_loop = Loop {

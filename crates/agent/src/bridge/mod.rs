@@ -1,6 +1,7 @@
 //! Turns a program's host calls into requests to the broker. It decides nothing itself.
 
 mod native;
+mod net;
 
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
@@ -10,17 +11,19 @@ use moltbot_sandbox::calls::{Answer, Call, DirEntry, Fault, FileKind, Position, 
 use moltbot_sandbox::{Host, Stream};
 use serde_json::json;
 
+use self::net::Fetches;
 use crate::tools::{Failure, Tools};
 
 /// Takes what a program prints, as it prints it.
 pub type Printer = Box<dyn Fn(Stream, &[u8]) + Send + Sync>;
 
 pub(crate) struct Bridge {
-    pub run: Run,
-    pub tools: Tools,
-    pub printer: Printer,
+    run: Run,
+    tools: Tools,
+    printer: Printer,
+    fetches: Fetches,
     /// What the turn had waited before this program began.
-    pub waited_before: Duration,
+    waited_before: Duration,
 }
 
 #[async_trait]
@@ -39,6 +42,10 @@ impl Host for Bridge {
 }
 
 impl Bridge {
+    pub fn new(run: Run, tools: Tools, printer: Printer) -> Self {
+        Self { run, waited_before: tools.waited(), tools, printer, fetches: Fetches::default() }
+    }
+
     async fn perform(&self, call: Call, body: Vec<u8>) -> Result<Answer, Failure> {
         let run = &self.run;
         let done = |()| Answer::json(());
@@ -78,7 +85,11 @@ impl Bridge {
                 done(run.set_modified(path, time).await?)
             }
             Call::Tool { name, args } => Answer::json(self.tools.call(&name, args).await?.into_text()),
-            Call::Fetch(_) | Call::AbortFetch { .. } => return Err(Failure::invalid("no network")),
+            Call::Fetch(fetch) => self.fetches.fetch(run, fetch, body).await?,
+            Call::AbortFetch { id } => {
+                self.fetches.abort(id);
+                Answer::json(())
+            }
             Call::Execute(pipeline) => native::execute(run, pipeline, body).await?,
             Call::StartJob(pipeline) => native::start_job(run, pipeline, body).await?,
             Call::Job { id, action } => native::job(run, id, action).await?,

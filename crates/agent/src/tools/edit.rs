@@ -10,6 +10,7 @@ use moltbot_models::ToolDeclaration;
 use serde::Deserialize;
 use serde_json::json;
 
+use super::masks;
 use super::output::{Failure, Outcome, Output, count};
 use super::read::not_text;
 
@@ -68,6 +69,12 @@ pub(super) fn declaration() -> ToolDeclaration {
 pub(super) async fn call(run: Run, args: &Args) -> Outcome {
     let path = args.path.as_str();
     let edits = args.edits()?;
+    masks::refuse(
+        &run,
+        path,
+        &edits.iter().flat_map(|edit| [&*edit.old_text, &*edit.new_text]).collect::<Vec<_>>(),
+    )
+    .await?;
     let bytes = run.read(path, 0, Some(MAX_FILE_BYTES + 1)).await.map_err(Failure::cannot("edit", path))?;
     if bytes.len() as u64 > MAX_FILE_BYTES {
         let message = format!("{path} is over {} MB, too large for edit. Use run.", MAX_FILE_BYTES >> 20);

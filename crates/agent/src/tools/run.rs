@@ -16,6 +16,7 @@ use super::output::{Failure, Outcome, Output};
 use super::printed::Printed;
 use super::{Parent, Tools};
 use crate::bridge::{Bridge, Printer};
+use crate::masking::{mask_printer, mask_text};
 use crate::{Effects, Error, FailedRun, Launch};
 
 /// How many nested runs may be going on below one program, at all depths together.
@@ -133,7 +134,9 @@ impl Tools {
     pub async fn preview_program(&self, launch: Launch, printer: Printer) -> Result<Preview, Error> {
         let (run, program) = self.prepare(launch);
         self.execute(run.clone(), program, printer).await?;
-        Ok(run.preview().await?)
+        let mut preview = run.preview().await?;
+        mask_text(run.masker(), &mut preview.diff);
+        Ok(preview)
     }
 
     fn prepare(&self, Launch { path, source, args, .. }: Launch) -> (Run, Program) {
@@ -160,29 +163,35 @@ impl Tools {
             Ok(()) => run.commit().await.map_err(Error::from),
             Err(error) => Err(error),
         };
-        let effects = Effects { sent: Vec::new(), landed: run.landed() };
+        let effects = Effects { sent: run.sent(), landed: run.landed() };
         match committed {
             Ok(last) => Ok(effects.landed.into_iter().chain(last).collect()),
             Err(error) => Err(FailedRun { error, effects }),
         }
     }
 
-    async fn execute(&self, run: Run, program: Program, printer: Printer) -> Result<(), Error> {
+    async fn execute(&self, run: Run, mut program: Program, printer: Printer) -> Result<(), Error> {
         let allowed = run.policy().limits();
         let memory_bytes = usize::try_from(allowed.memory_bytes).unwrap_or(usize::MAX);
         let limits = Limits { time: allowed.time, memory_bytes, ..Limits::default() };
         let (pool, stop) = (&self.scope.pool, self.scope.occasion.stop.clone());
-        let bridge =
-            |tools| Arc::new(Bridge { run: run.clone(), tools, printer, waited_before: self.waited() });
+        program.env.extend(run.variables());
 
         if let Some(parent) = &self.parent {
             let _place = parent.nested.try_acquire().map_err(|_| Error::TooManyNestedRuns(MAX_NESTED))?;
-            return Ok(pool.run_nested(program, limits, bridge(self.clone()), stop).await?);
+            let bridge = Bridge::new(run, self.clone(), printer);
+            return Ok(pool.run_nested(program, limits, Arc::new(bridge), stop).await?);
         }
         let parent =
             Parent { run: run.clone(), nested: Semaphore::new(MAX_NESTED), changing: Default::default() };
         let tools = Self { scope: self.scope.clone(), parent: Some(Arc::new(parent)) };
-        Ok(pool.run(program, limits, bridge(tools), stop).await?)
+        let masker = self.scope.broker.masker();
+        let bridge = Bridge::new(run, tools, mask_printer(masker, printer));
+        let mut outcome = pool.run(program, limits, Arc::new(bridge), stop).await;
+        if let Err(moltbot_sandbox::Failure::Error(report)) = &mut outcome {
+            mask_text(masker, report);
+        }
+        Ok(outcome?)
     }
 }
 

@@ -8,6 +8,7 @@ use moltbot_models::ToolDeclaration;
 use serde::Deserialize;
 use serde_json::json;
 
+use super::masks;
 use super::output::{Failure, Outcome, Output, count};
 
 #[derive(Deserialize)]
@@ -31,6 +32,7 @@ pub(super) fn declaration() -> ToolDeclaration {
 }
 
 pub(super) async fn call(run: Run, Args { path, content }: &Args) -> Outcome {
+    masks::refuse(&run, path, &[content]).await?;
     let bytes: Arc<[u8]> = content.as_bytes().into();
     let write = || run.write(path, bytes.clone(), Position::Replace, None);
     let written = match (write().await, Path::new(path).parent()) {
