@@ -31,12 +31,14 @@ pub struct FsRules {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct NetRules {
     /// Whether GET and HEAD may go to any public address. On unless a layer turns it off.
     pub web: Option<bool>,
     pub allow: Vec<String>,
     pub deny: Vec<String>,
+    /// Whether a name that resolves into 198.18.0.0/15 counts as public, as it must behind a fake-IP proxy.
+    pub fake_ip: Option<bool>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
@@ -117,6 +119,7 @@ impl Rules {
             all.net.web = net.web.or(all.net.web);
             all.net.allow.extend(net.allow);
             all.net.deny.extend(net.deny);
+            all.net.fake_ip = net.fake_ip.or(all.net.fake_ip);
             all.env.allow.extend(env.allow);
             all.secrets.extend(secrets);
             all.spawn.allow.extend(spawn.allow);

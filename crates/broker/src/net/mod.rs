@@ -1,9 +1,70 @@
 //! Requests to the network, and the secrets that go with them.
+//!
+//! [`Run::fetch`](crate::Run::fetch) serves programs and [`Run::proxy`](crate::Run::proxy) native ones. Both
+//! connect only along a route that the guard in `route` has returned.
+
+mod client;
+mod environment;
+mod fetch;
+mod hop;
+mod mask;
+mod proxy;
+mod route;
+mod secrets;
+mod sent;
+
+use std::collections::HashMap;
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::Duration;
+
+use tokio::sync::{OnceCell, Semaphore};
+
+pub use environment::Environment;
+pub use fetch::{FetchRequest, FetchResponse, Redirect};
+pub use mask::{MaskStream, Masker};
+pub use proxy::ChildProxy;
+pub use route::Resolver;
+pub use secrets::placeholder;
+
+use crate::Error;
+
+/// The most that a request's body, or a response's once it is decompressed, may hold.
+pub const MAX_BODY_BYTES: usize = 32 << 20;
+/// A run's further requests wait their turn.
+const MAX_PARALLEL_REQUESTS: usize = 16;
+/// For looking a name up, and again for connecting.
+const CONNECT_TIME: Duration = Duration::from_secs(30);
 
 /// What all runs of a process share.
 #[derive(Default)]
-pub(crate) struct BrokerState {}
+pub(crate) struct BrokerState {
+    environment: OnceLock<Environment>,
+    masker: Masker,
+    tls: OnceCell<rustls::ClientConfig>,
+}
 
 /// What one run holds.
-#[derive(Default)]
-pub(crate) struct RunState {}
+pub(crate) struct RunState {
+    requests: Semaphore,
+    /// By route, and by whether they speak TLS.
+    clients: Mutex<HashMap<(route::Route, bool), reqwest::Client>>,
+    sent: Mutex<sent::Sent>,
+}
+
+impl Default for RunState {
+    fn default() -> Self {
+        Self {
+            requests: Semaphore::new(MAX_PARALLEL_REQUESTS),
+            clients: Mutex::default(),
+            sent: Mutex::default(),
+        }
+    }
+}
+
+fn failed(code: &'static str, message: String) -> Error {
+    Error::Failed { code, message }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
