@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use moltbot_agent::{Agents, Ending, Error, Event, Turn};
 use moltbot_config::{Config, Env, Paths};
+use moltbot_policy::Principal;
 use moltbot_testkit::{Gate, Home, Reply, ScriptedModel};
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
@@ -47,4 +48,24 @@ async fn a_turn_that_waits_for_its_session_can_be_aborted() {
     let endings = tokio::join!(first, second);
     assert!(matches!(endings, (Ending::Done(_), Ending::Aborted)), "{endings:?}");
     assert_eq!(agents.history(&turn.session, 10).await.unwrap().unwrap().messages.len(), 2);
+}
+
+#[tokio::test]
+async fn a_guest_is_kept_out_of_the_owners_sessions() {
+    let model = ScriptedModel::answer(|_| Reply::text("Hello."));
+    let (_home, agents, _) = open(&model).await;
+    let is_admitted = async |key, principal| {
+        let turn = Turn { principal, ..Turn::new(agents.session_key(key, None).unwrap(), "hi") };
+        match agents.run_turn(turn, |_| {}, CancellationToken::new()).await {
+            Ending::Done(_) => true,
+            Ending::Failed(Error::OwnersSession(_)) => false,
+            ending => panic!("{ending:?}"),
+        }
+    };
+    assert!(!is_admitted("main", Principal::Guest).await);
+    assert!(is_admitted("notes", Principal::Owner).await);
+    assert!(!is_admitted("notes", Principal::Guest).await);
+    assert!(is_admitted("visit", Principal::Guest).await);
+    assert!(is_admitted("visit", Principal::Owner).await);
+    assert!(model.request(2).system().contains("not private"));
 }

@@ -332,3 +332,23 @@ fn the_sessions_folder_of_a_killed_gateway_is_enough_on_a_new_machine() {
     let history = new.gateway().connect().history("agent:main:side");
     assert_eq!(history.iter().map(message_text).collect::<Vec<_>>(), ["hi", "Hello."]);
 }
+
+#[test]
+fn waiting_for_the_owner_counts_against_neither_the_program_nor_the_turn() {
+    let model = crate::guests::runner();
+    let limits =
+        json!({"agents": {"defaults": {"timeoutSeconds": 8}}, "policy": {"limits": {"timeMs": 8000}}});
+    let home = home!().with_model(&model).with_config(limits);
+    let letter = home.write(home.path().join("Documents/letter.txt"), "Dear Li");
+    // The first program compiles the engine, which is not what the limits here are for.
+    home.run(&["run", home.write("empty.js", "").to_str().unwrap()]).success();
+    let gateway = home.gateway();
+    let mut socket = gateway.connect();
+
+    let run =
+        socket.start_chat("main", &format!("console.log(require('fs').readFileSync({letter:?}, 'utf8'))"));
+    let question = socket.event("exec.approval.requested");
+    std::thread::sleep(std::time::Duration::from_secs(9));
+    socket.call("exec.approval.resolve", json!({"id": question["id"], "decision": "allow-once"}));
+    assert_eq!(message_text(&socket.chat_end(&run)["message"]).trim_end(), "Dear Li");
+}
