@@ -9,8 +9,6 @@ use std::process::{ExitStatus, Stdio};
 use tokio::net::TcpListener;
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 
-use crate::os::Tree;
-
 /// A program to start. It inherits no environment and no descriptor.
 #[derive(Debug)]
 pub struct Command {
@@ -77,12 +75,21 @@ impl Child {
     pub async fn wait(&mut self) -> io::Result<ExitStatus> {
         self.stdin = None;
         let status = self.process.wait().await?;
-        Ok(self.tree.finish(status))
+        Ok(match &mut self.tree {
+            Tree::Unknown => status,
+            #[cfg(any(target_os = "linux", target_os = "macos"))]
+            Tree::Jailed(tree) => tree.finish(status),
+        })
     }
 
     /// Kills the program and its descendants. [`wait`](Self::wait) tells when that is done.
     pub fn kill(&mut self) {
-        self.tree.kill(&mut self.process);
+        match &mut self.tree {
+            // It fails only if the program has ended.
+            Tree::Unknown => drop(self.process.start_kill()),
+            #[cfg(any(target_os = "linux", target_os = "macos"))]
+            Tree::Jailed(tree) => tree.kill(),
+        }
     }
 }
 
@@ -90,6 +97,14 @@ impl Drop for Child {
     fn drop(&mut self) {
         self.kill();
     }
+}
+
+/// Our hold on a program's descendants.
+#[derive(Debug)]
+pub(crate) enum Tree {
+    Unknown,
+    #[cfg(any(target_os = "linux", target_os = "macos"))]
+    Jailed(crate::os::Tree),
 }
 
 /// Where the program's connections arrive. The caller serves an HTTP proxy on it.

@@ -1,8 +1,8 @@
 //! Windows, and any other system without a jail: programs start only once that has been accepted.
 
 use std::io;
-use std::process::ExitStatus;
 
+use crate::child::Tree;
 use crate::support::require_accepted;
 use crate::{Child, Command, Error, Gap, Jail, Level, Network, Proxy, Support};
 
@@ -26,20 +26,5 @@ pub fn spawn(jail: &Jail, command: Command, accepted: &[Gap]) -> Result<Child, E
 
 fn start(jail: &Jail, command: Command) -> io::Result<Child> {
     let (proxy, address) = (jail.network == Network::Proxy).then(Proxy::on_loopback).transpose()?.unzip();
-    Ok(Child::new(command.into_process(&jail.temp, address).spawn()?, Tree, proxy))
-}
-
-/// Only the program itself is known here.
-#[derive(Debug)]
-pub struct Tree;
-
-impl Tree {
-    pub fn kill(&mut self, process: &mut tokio::process::Child) {
-        // It fails only if the program has ended.
-        let _ = process.start_kill();
-    }
-
-    pub fn finish(&mut self, status: ExitStatus) -> ExitStatus {
-        status
-    }
+    Ok(Child::new(command.into_process(&jail.temp, address).spawn()?, Tree::Unknown, proxy))
 }
