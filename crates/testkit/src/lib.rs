@@ -18,6 +18,7 @@ mod gateway;
 mod home;
 mod model;
 mod process;
+mod site;
 mod socket;
 
 use std::time::{Duration, Instant};
@@ -27,6 +28,7 @@ pub use home::{Home, TOKEN};
 pub use model::{Gate, ModelRequest, Reply, ScriptedModel, TlsFront, Wire};
 pub use process::{Output, Process};
 pub use serde_json::{Value, json};
+pub use site::{Page, PublicWeb, Site, Visit};
 pub use socket::{Socket, message_text};
 
 /// How long anything may take. It is generous, because it only ends tests that have already failed.

@@ -24,6 +24,7 @@ use self::encode::Piece;
 pub use self::reply::{Gate, Reply};
 pub use self::request::ModelRequest;
 pub use self::tls::TlsFront;
+pub(crate) use self::tls::self_signed;
 use crate::wait_until;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -22,22 +22,29 @@ pub struct TlsFront {
 
 impl TlsFront {
     pub fn of(model: &ScriptedModel) -> Self {
-        let identity = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
-        let key = PrivatePkcs8KeyDer::from(identity.signing_key.serialize_der());
-        #[expect(deprecated, reason = "ring is the provider that Moltbot is built with")]
-        let config = ServerConfig::builder_with_provider(Arc::new(crypto::ring::default_provider()))
-            .with_safe_default_protocol_versions()
-            .unwrap()
-            .with_no_client_auth()
-            .with_single_cert(vec![identity.cert.der().clone()], key.into())
-            .unwrap();
+        let (acceptor, certificate) = self_signed(&["127.0.0.1"]);
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
         listener.set_nonblocking(true).unwrap();
         let url = format!("https://{}", listener.local_addr().unwrap());
         let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
-        runtime.spawn(relay(listener, TlsAcceptor::from(Arc::new(config)), model.port));
-        Self { url, certificate: identity.cert.pem(), _runtime: runtime }
+        runtime.spawn(relay(listener, acceptor, model.port));
+        Self { url, certificate, _runtime: runtime }
     }
+}
+
+/// An acceptor for `names`, and its certificate in PEM form.
+pub(crate) fn self_signed(names: &[&str]) -> (TlsAcceptor, String) {
+    let names: Vec<String> = names.iter().map(ToString::to_string).collect();
+    let identity = rcgen::generate_simple_self_signed(names).unwrap();
+    let key = PrivatePkcs8KeyDer::from(identity.signing_key.serialize_der());
+    #[expect(deprecated, reason = "ring is the provider that Moltbot is built with")]
+    let config = ServerConfig::builder_with_provider(Arc::new(crypto::ring::default_provider()))
+        .with_safe_default_protocol_versions()
+        .unwrap()
+        .with_no_client_auth()
+        .with_single_cert(vec![identity.cert.der().clone()], key.into())
+        .unwrap();
+    (TlsAcceptor::from(Arc::new(config)), identity.cert.pem())
 }
 
 async fn relay(listener: TcpListener, acceptor: TlsAcceptor, port: u16) {
