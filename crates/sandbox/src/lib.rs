@@ -5,6 +5,7 @@
 //! Parsing, compiling and running all happen there, so whatever goes wrong with them costs one run.
 
 pub mod calls;
+mod exec;
 mod js;
 mod natives;
 mod pool;
@@ -14,5 +15,5 @@ mod worker;
 mod zones;
 
 pub use pool::{Pool, PoolOptions};
-pub use run::{Failure, Host, Limits, MAX_SOURCE_BYTES, Outcome, Program, Stream};
+pub use run::{CommandLine, Failure, Host, Kind, Limits, MAX_SOURCE_BYTES, Outcome, Program, Stream};
 pub use worker::worker_main;

@@ -13,6 +13,7 @@ pub const MAX_SOURCE_BYTES: usize = 8 << 20;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Program {
+    pub kind: Kind,
     /// The main file's bytes. They travel as the body of a frame.
     #[serde(skip)]
     pub source: Vec<u8>,
@@ -26,6 +27,30 @@ pub struct Program {
     pub env: BTreeMap<String, String>,
     /// An IANA name such as `Asia/Shanghai`.
     pub time_zone: String,
+}
+
+/// What a program's source is written in.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub enum Kind {
+    /// TypeScript or JavaScript.
+    #[default]
+    Script,
+    /// It succeeds if it runs to its end, and prints its exit code unless that is 0.
+    CommandLine(CommandLine),
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct CommandLine {
+    /// Where it starts, if not in the workspace.
+    pub workdir: Option<String>,
+    /// Variables that it starts with as if it had exported them.
+    pub exports: BTreeMap<String, String>,
+    /// For each pipeline of native programs, request and sleep.
+    pub timeout: Option<Duration>,
+    /// Whether its last pipeline is started as a job.
+    pub background: bool,
+    /// How long its last pipeline is waited for before it is left to run as a job.
+    pub yield_after: Option<Duration>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -12,8 +12,9 @@ use std::{io, thread};
 
 pub(crate) use self::link::{Link, RawAnswer};
 pub(crate) use self::memory::MemoryCap;
-use crate::js;
+use crate::run::Kind;
 use crate::wire::FromWorker;
+use crate::{exec, js};
 
 /// The native stack that Wasm code may use. It is address space until a program recurses into it.
 const WASM_STACK_BYTES: usize = 48 << 20;
@@ -50,11 +51,17 @@ fn serve() -> wasmtime::Result<()> {
     link.send(&FromWorker::Ready, &compiled)?;
     drop((cached, compiled));
 
+    let mut instance = runtime.instantiate(&link)?;
     loop {
-        // Made while nobody is waiting for it.
-        let mut instance = runtime.instantiate(&link)?;
         let (program, limits) = link.next_run()?;
         jail::limit_memory(limits.memory_bytes)?;
+        if let Kind::CommandLine(options) = &program.kind {
+            link.send(&FromWorker::Done(exec::run(&link, &program, options, limits)), &[])?;
+            continue;
+        }
         link.send(&FromWorker::Done(instance.run(program, limits)), &[])?;
+        // The next one is made while nobody is waiting for it.
+        drop(instance);
+        instance = runtime.instantiate(&link)?;
     }
 }
