@@ -118,3 +118,23 @@ impl Drop for MaskedPrinter {
         (self.printer)(Stream::Stderr, &self.stderr.finish());
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use moltbot_config::Paths;
+
+    use super::*;
+
+    #[test]
+    fn the_log_hides_the_keys_of_the_config() {
+        let env =
+            [("OPENAI_API_KEY", "sk-0123456789"), ("EDITOR", "an-ordinary-value")].into_iter().collect();
+        learn_keys(
+            &Masker::default(),
+            &Config::load_with(Paths::in_home("/no-such-home"), env, None).unwrap(),
+        );
+        let mut log = Vec::new();
+        mask_log(&mut log).write_all(b"sk-0123456789 an-ordinary-value\n").unwrap();
+        assert_eq!(log, b"[secret:OPENAI_API_KEY] an-ordinary-value\n");
+    }
+}

@@ -1,6 +1,7 @@
 //! The tools that a model, or a program it wrote, can call. All of them act through the broker.
 
 mod edit;
+mod exec;
 mod masks;
 mod output;
 mod printed;
@@ -30,8 +31,15 @@ const MAX_ATTEMPTS: usize = 32;
 
 /// The same list for every request, as a change would spoil the provider's cache.
 pub(crate) fn declarations() -> &'static [ToolDeclaration] {
-    static ALL: LazyLock<[ToolDeclaration; 4]> = LazyLock::new(|| {
-        [read::declaration(), write::declaration(), edit::declaration(), run::declaration()]
+    static ALL: LazyLock<[ToolDeclaration; 6]> = LazyLock::new(|| {
+        [
+            read::declaration(),
+            write::declaration(),
+            edit::declaration(),
+            run::declaration(),
+            exec::declaration(),
+            exec::process::declaration(),
+        ]
     });
     &*ALL
 }
@@ -95,6 +103,8 @@ impl Tools {
                 self.change(name, &args.path, |run| edit::call(run, &args)).await
             }
             "run" => run::call(self, parse(name, arguments)?).await,
+            "exec" => exec::call(self, parse(name, arguments)?).await,
+            "process" => exec::process::call(self, parse(name, arguments)?).await,
             _ => {
                 let known: Vec<_> = declarations().iter().map(|tool| tool.name.as_str()).collect();
                 Err(Failure::invalid(format!(
@@ -136,7 +146,7 @@ impl Tools {
         let caller = Caller {
             agent: agent.clone(),
             session: occasion.session.as_ref().map(SessionKey::to_string),
-            label: format!("{tool} {path}"),
+            label: broker.masker().mask(format!("{tool} {path}").trim_end()).into_owned(),
             policy: policy.clone(),
         };
         let run = if occasion.is_dry { broker.begin_dry(caller) } else { broker.begin(caller) };

@@ -89,12 +89,17 @@ pub(super) async fn call(tools: &Tools, args: Args) -> Outcome {
         }
     };
 
+    let program =
+        Program { source, path, args: args.args.unwrap_or_default(), ..tools.scope.surroundings.clone() };
+    report(tools, run, program).await
+}
+
+/// Runs a program, and tells the model what it printed and what became of its changes.
+pub(super) async fn report(tools: &Tools, run: Run, program: Program) -> Outcome {
     let printed = Arc::new(Mutex::new(Printed::default()));
     let collected = printed.clone();
     let printer: Printer =
         Box::new(move |_, bytes| collected.lock().unwrap_or_else(PoisonError::into_inner).push(bytes));
-    let program =
-        Program { source, path, args: args.args.unwrap_or_default(), ..tools.scope.surroundings.clone() };
     let ending = tools.transact(run, program, printer).await;
     let printed = std::mem::take(&mut *printed.lock().unwrap_or_else(PoisonError::into_inner)).into_text();
 

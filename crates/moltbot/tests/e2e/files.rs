@@ -152,7 +152,7 @@ fn a_bad_call_changes_nothing_and_says_how_to_repair_it() {
     assert_has(&half, &["needs both oldText and newText"]);
     assert_has(&partly, &["edits[1].oldText was not found"]);
     assert_has(&neither, &["either code"]);
-    assert_has(&no_tool, &["The tools are read, write, edit, run."]);
+    assert_has(&no_tool, &["The tools are read, write, edit, run, exec, process."]);
     assert_eq!(home.read("notes.md"), notes);
 }
 
@@ -275,4 +275,11 @@ fn a_program_is_told_the_home_folder_and_no_other_variable() {
     let home = home!().with_env("OPENAI_API_KEY", "sk-not-for-programs");
     let printed = run(&home, "console.log(JSON.stringify(process.env))").success();
     assert_eq!(printed, format!("{}\n", json!({"HOME": home.path()})));
+}
+
+#[test]
+fn a_zone_without_a_name_keeps_its_half_hour() {
+    let offset =
+        |zone| run(&home!().with_env("TZ", zone), "console.log(new Date().getTimezoneOffset())").success();
+    assert_eq!(["<+0530>-5:30", "<-03>3"].map(offset), ["-330\n", "180\n"]);
 }

@@ -174,3 +174,20 @@ fn fetch_takes_nodes_bodies_and_redirect_modes() {
     "#;
     assert_eq!(run(&home, &format!("const url = 'http://{host}/';{program}")).success(), "checked\n");
 }
+
+#[test]
+#[ignore = "needs the pool to queue calls by `Call::may_overlap`"]
+fn a_request_that_hangs_holds_up_no_other_and_can_be_aborted() {
+    let (host, listener) = (echo_server(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let silent = listener.local_addr().unwrap().to_string();
+    let home = home!().with_config(json!({"policy": {"net": {"allow": [host, silent]}}}));
+    let program = format!(
+        "const controller = new AbortController();
+         const hanging = fetch('http://{silent}/', {{ signal: controller.signal }}).catch((error) => error.name);
+         const {{ status }} = await fetch('http://{host}/');
+         controller.abort();
+         const late = fetch('http://{silent}/', {{ signal: AbortSignal.timeout(50) }}).catch((error) => error.name);
+         console.log(status, await hanging, await late);"
+    );
+    assert_eq!(run(&home, &program).success(), "200 AbortError TimeoutError\n");
+}

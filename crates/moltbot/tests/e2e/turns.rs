@@ -89,7 +89,7 @@ fn the_request_for_hi_is_under_12_kb() {
         home!().with_model(&model).ask("hi").success();
         let request = model.request(0);
         assert!(request.system().contains("BOOTSTRAP.md"), "a new workspace has the longest prompt");
-        assert_eq!(request.tool_names(), ["read", "write", "edit", "run"]);
+        assert_eq!(request.tool_names(), ["read", "write", "edit", "run", "exec", "process"]);
         let size = request.body.to_string().len();
         assert!(size < 12_000, "{size} bytes");
     }
@@ -351,4 +351,51 @@ fn waiting_for_the_owner_counts_against_neither_the_program_nor_the_turn() {
     std::thread::sleep(std::time::Duration::from_secs(9));
     socket.call("exec.approval.resolve", json!({"id": question["id"], "decision": "allow-once"}));
     assert_eq!(message_text(&socket.chat_end(&run)["message"]).trim_end(), "Dear Li");
+}
+
+#[test]
+fn cmd_runs_native_programs_with_input_pipes_timeouts_and_jobs() {
+    let rules = ["cat", "sleep", "sort"].map(|program| json!({"argv": [program]}));
+    let home = home!().with_config(json!({"policy": {"spawn": {"allow": rules}}}));
+    let program = r#"
+        import assert from "node:assert/strict";
+        import { execFile, execFileSync, execSync, spawnSync } from "node:child_process";
+        import fs from "node:fs";
+        import { promisify } from "node:util";
+
+        fs.mkdirSync("in");
+        fs.writeFileSync("in/$x *.txt", "乙\n");
+        assert.deepEqual(await Cmd("cat", ["$x *.txt"], { cwd: "in" }).output(), { code: 0, stdout: "乙\n", stderr: "" });
+        assert.equal((await Cmd("cat", [], { stdin: "b\na\n" }).pipe(Cmd("sort"))).stdout, "a\nb\n");
+        assert.deepEqual([...(await Cmd("cat", [], { stdin: Buffer.from([0, 255]) }).bytes()).stdout], [0, 255]);
+        const missing = await Cmd("cat", ["absent"]).output();
+        assert.deepEqual([missing.code, missing.stdout, missing.stderr.includes("absent")], [1, "", true]);
+        await assert.rejects(Cmd("sleep", [50], { timeout: 100 }).output(), { code: "ETIMEDOUT" });
+        await assert.rejects(Cmd("no-such-program").output(), { code: "ENOENT" });
+        assert.throws(() => Cmd("cat", [], { input: "x" }), /no option "input"/);
+
+        const job = await Cmd("sort").spawn();
+        await job.write("2\n1\n");
+        assert.equal((await job.poll()).code, null);
+        assert.deepEqual(await job.wait(), { code: 0, stdout: "1\n2\n", stderr: "" });
+
+        assert.equal(execFileSync("cat", { input: "in", encoding: "utf8" }), "in");
+        assert.equal(spawnSync("cat", ["absent"]).status, 1);
+        await assert.rejects(promisify(execFile)("cat", ["absent"]), { code: 1 });
+        assert.throws(() => execSync("ls"), /Cmd/);
+        console.log("checked");
+    "#;
+    assert_eq!(home.run(&["run", home.write("cmd.mjs", program).to_str().unwrap()]).success(), "checked\n");
+}
+
+#[test]
+fn a_failed_run_says_what_had_landed_for_a_native_program() {
+    let model = crate::guests::runner();
+    let home = home!().with_model(&model);
+    let program = "import fs from 'node:fs'; fs.writeFileSync('first.txt', ''); await Cmd('ls');
+                   fs.writeFileSync('second.txt', ''); process.exit(1);";
+    let result = crate::guests::say(&home, "main", program);
+    assert!(result.contains("Changeset 1 had already landed"), "{result}");
+    assert!(result.ends_with("No other files were changed."), "{result}");
+    assert_eq!(["first.txt", "second.txt"].map(|name| home.workspace().join(name).exists()), [true, false]);
 }
