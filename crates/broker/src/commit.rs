@@ -15,6 +15,7 @@ use rustix::io::Errno;
 
 use crate::gate::{Gate, Halt, Request};
 use crate::journal::{Journal, Placed};
+use crate::native::checkpoint;
 use crate::overlay::Overlay;
 use crate::plan::{self, Plan};
 use crate::vault::Locker;
@@ -89,10 +90,11 @@ pub(crate) fn land(
         }
         return Err(error);
     }
+    checkpoint::absorb(broker, &journal);
     Ok(Some(Committed { id, changes }))
 }
 
-/// Rolls back every commit that was begun and not finished. The caller holds the commit lock.
+/// Rolls back every commit that was begun and not finished, and records what orphaned children did. The caller holds the commit lock.
 pub(crate) fn recover(broker: &Broker) -> Result<(), Error> {
     let database = broker.database();
     for (id, locker, journal) in changesets::pending::<Journal>(database).wait()? {
@@ -112,7 +114,7 @@ pub(crate) fn recover(broker: &Broker) -> Result<(), Error> {
             changesets::mark_interrupted(database, id).wait()?;
         }
     }
-    Ok(())
+    checkpoint::recover(broker)
 }
 
 /// Forgets what is past its retention. A failure costs only space.

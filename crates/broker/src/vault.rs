@@ -15,6 +15,8 @@ use moltbot_policy::UNDO_FOLDER_PREFIX;
 use crate::disk::{self, FileKind, Mount};
 
 const ANNEX_LINK_PREFIX: &str = "annex-";
+/// The file that makes a locker a native program's checkpoint. The name carries the version of its format.
+pub(crate) const CHECKPOINT: &str = "checkpoint-1.json";
 
 #[derive(Debug, Clone)]
 pub(crate) struct Vault(Arc<Path>);
@@ -29,6 +31,7 @@ pub(crate) struct Locker {
     annexes: HashMap<Mount, PathBuf>,
     slots: u64,
     kept: bool,
+    outlives: bool,
 }
 
 impl Vault {
@@ -54,23 +57,40 @@ impl Vault {
             annexes: HashMap::new(),
             slots: 0,
             kept: false,
+            outlives: false,
         };
         private_folders().create(locker.folder())?;
         Ok(locker)
     }
 
-    /// Clears away the lockers of killed processes, apart from those that a changeset `refers_to`.
+    /// Clears away the lockers of killed processes, apart from checkpoints and those that a changeset `refers_to`.
     pub fn sweep<E: From<io::Error>>(&self, refers_to: impl Fn(&str) -> Result<bool, E>) -> Result<(), E> {
         for entry in fs::read_dir(self.0.join("open"))? {
             let entry = entry?;
             if let Ok(claim) = File::open(entry.path())
                 && claim.try_lock().is_ok()
+                && let name = entry.file_name().to_string_lossy().into_owned()
+                && !self.folder(&name).join(CHECKPOINT).exists()
             {
-                let name = entry.file_name().to_string_lossy().into_owned();
                 self.release(&name, refers_to(&name)?);
             }
         }
         Ok(())
+    }
+
+    /// The folders of the lockers that are checkpoints, whichever process made them.
+    pub fn checkpoints(&self) -> io::Result<Vec<PathBuf>> {
+        let claims = fs::read_dir(self.0.join("open"))?.flatten();
+        let folders = claims.map(|claim| self.folder(&claim.file_name().to_string_lossy()));
+        Ok(folders.filter(|folder| folder.join(CHECKPOINT).exists()).collect())
+    }
+
+    /// Takes over the locker at `folder`, if whoever held it has gone. It [outlives](Locker::outlive) us too.
+    pub fn adopt(&self, folder: &Path) -> Option<Locker> {
+        let name = folder.file_name()?.to_str()?.to_owned();
+        let claim = File::open(self.claim(&name)).ok().filter(|claim| claim.try_lock().is_ok())?;
+        let (vault, annexes) = (self.clone(), HashMap::new());
+        Some(Locker { vault, name, _claim: claim, annexes, slots: 0, kept: false, outlives: true })
     }
 
     /// Deletes a locker and its annexes. What cannot be deleted costs only space, so it is logged.
@@ -80,7 +100,7 @@ impl Vault {
             .filter(|entry| entry.file_name().to_string_lossy().starts_with(ANNEX_LINK_PREFIX))
             .filter_map(|entry| fs::read_link(entry.path()).ok());
         for folder in annexes.collect::<Vec<_>>().iter().chain([&folder]) {
-            match fs::remove_dir_all(folder) {
+            match fs::remove_dir_all(folder).or_else(|_| remove_read_only(folder)) {
                 Err(error) if error.kind() != io::ErrorKind::NotFound => {
                     tracing::warn!("cannot delete {}: {error}", folder.display());
                 }
@@ -113,6 +133,11 @@ impl Locker {
 
     pub fn keep(&mut self, kept: bool) {
         self.kept = kept;
+    }
+
+    /// Whether dropping it leaves it as a killed process would, for another to [adopt](Vault::adopt).
+    pub fn outlive(&mut self, outlives: bool) {
+        self.outlives = outlives;
     }
 
     /// An unused path in the locker.
@@ -162,14 +187,16 @@ impl Locker {
         Ok(annex)
     }
 
-    fn folder(&self) -> PathBuf {
+    pub fn folder(&self) -> PathBuf {
         self.vault.folder(&self.name)
     }
 }
 
 impl Drop for Locker {
     fn drop(&mut self) {
-        self.vault.release(&self.name, self.kept);
+        if !self.outlives {
+            self.vault.release(&self.name, self.kept);
+        }
     }
 }
 
@@ -177,7 +204,10 @@ impl Drop for Locker {
 pub(crate) fn copy_to_slot(from: &Path, slot: &Path) -> io::Result<()> {
     let stat = disk::stat(from)?.ok_or(rustix::io::Errno::NOENT)?;
     match stat.kind {
-        FileKind::Link => return symlink(disk::read_link(from)?, slot),
+        FileKind::Link => {
+            symlink(disk::read_link(from)?, slot)?;
+            return disk::set_modified(slot, stat.modified);
+        }
         FileKind::Dir => fs::create_dir(slot)?,
         FileKind::File | FileKind::Other => {
             io::copy(&mut disk::open(from)?.0, &mut File::create_new(slot)?)?;
@@ -185,6 +215,17 @@ pub(crate) fn copy_to_slot(from: &Path, slot: &Path) -> io::Result<()> {
     }
     disk::set_mode(slot, stat.mode)?;
     disk::set_modified(slot, stat.modified)
+}
+
+/// Deletes a tree that holds folders which may not be written.
+fn remove_read_only(root: &Path) -> io::Result<()> {
+    disk::walk(root, |path, stat| {
+        if stat.kind == FileKind::Dir {
+            disk::set_mode(path, 0o700)?;
+        }
+        io::Result::Ok(true)
+    })?;
+    fs::remove_dir_all(root)
 }
 
 fn locked(path: &Path) -> io::Result<File> {

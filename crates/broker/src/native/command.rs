@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use moltbot_policy::spawn::quote;
+
 /// One program. Nothing in it is expanded or interpreted.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Command {
@@ -53,6 +55,18 @@ pub struct Output {
 impl Command {
     pub fn new(program: impl Into<String>, args: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self { program: program.into(), args: args.into_iter().map(Into::into).collect(), ..Self::default() }
+    }
+
+    /// Its variables, program and arguments, quoted for people to read.
+    pub(super) fn line(&self) -> String {
+        let env = self.env.iter().map(|(name, value)| format!("{name}={} ", quote([value.as_str()])));
+        env.chain([quote([&self.program].into_iter().chain(&self.args).map(String::as_str))]).collect()
+    }
+}
+
+impl Pipeline {
+    pub(super) fn line(&self) -> String {
+        self.commands.iter().map(Command::line).collect::<Vec<_>>().join(" | ")
     }
 }
 

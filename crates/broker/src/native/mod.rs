@@ -1,30 +1,52 @@
 //! Native programs, started by argument list and confined.
+//!
+//! A pipeline is admitted (its programs found, its jails laid out, the owner asked if need be), the folders that it
+//! may write are checkpointed, and a task supervises it to its end, when what it changed becomes a changeset.
 
+mod admit;
+mod capture;
+pub(crate) mod checkpoint;
 mod command;
+mod environment;
+mod find;
+mod jail;
+mod job;
+mod supervise;
 
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use moltbot_policy::spawn::Call;
 use moltbot_policy::{Decision, Grant, Policy};
+use tokio::sync::Semaphore;
 
 pub use command::{Command, Output, Pipeline, Stderr};
+pub use job::Job;
 
 use crate::{Committed, Error, Run};
+use find::{Finder, View};
+use job::{Ground, Jobs};
 
 /// The longest that any native program lives.
 pub const MAX_LIFE: Duration = Duration::from_hours(24);
+/// A run's further pipelines wait their turn.
+const MAX_PARALLEL_PIPELINES: usize = 16;
 
 /// What all runs of a process share.
 #[derive(Default)]
-pub(crate) struct BrokerState {}
+pub(crate) struct BrokerState {
+    jobs: Jobs,
+}
 
 /// What one run holds.
-#[derive(Default)]
-pub(crate) struct RunState {}
-
-/// A pipeline in the background. It belongs to a session, and dies with this process.
-#[derive(Clone)]
-pub struct Job {}
+pub(crate) struct RunState {
+    calls: AtomicU64,
+    places: Semaphore,
+    foreground: Mutex<Vec<Job>>,
+    landed: Arc<Mutex<Vec<Committed>>>,
+}
 
 /// What would happen to a command.
 #[derive(Debug)]
@@ -34,86 +56,105 @@ pub struct Explanation {
     pub decision: Decision,
 }
 
-fn unbuilt() -> Error {
-    Error::Failed { code: "ENOSYS", message: "native programs cannot be started yet".to_owned() }
-}
-
 /// Resolves a command as a run would and decides on it, without starting anything. It reads the disk.
-pub fn explain(_policy: &Policy, _command: &Command, _grants: &[Grant]) -> Result<Explanation, Error> {
-    Err(unbuilt())
+pub fn explain(policy: &Policy, command: &Command, grants: &[Grant]) -> Result<Explanation, Error> {
+    let finder = Finder::new(policy, grants, View::Disk);
+    let call = Call { serial: 0, text: format!("`{}`", command.line()) };
+    let mut request = finder.request(command, finder.cwd(command)?, call)?;
+    if jail::is_unconfined() {
+        request.caveats.push(moltbot_confine::Gap::Unconfined.to_string());
+    }
+    Ok(Explanation { decision: policy.decide_spawn(&request, grants), program: request.program })
 }
 
 impl Run {
     /// Lands the staged changes, runs a pipeline and waits for it. Dropping the future kills it.
     ///
     /// A program that is not found is an error with the code `ENOENT`; one that exits with a failure is not an error.
-    pub async fn execute(&self, _pipeline: Pipeline) -> Result<Output, Error> {
-        Err(unbuilt())
+    pub async fn execute(&self, pipeline: Pipeline) -> Result<Output, Error> {
+        let _place = self.native().places.acquire().await;
+        let (job, started) = self.launch(pipeline, Ground::Fore).await?;
+        let _kill = job.kill_on_drop();
+        {
+            let mut foreground = lock(&self.native().foreground);
+            foreground.retain(|job| job.codes().is_none());
+            foreground.push(job.clone());
+        }
+        started.await?;
+        job.wait().await;
+        Ok(job.log())
     }
 
     /// As [`execute`](Self::execute), in the background.
-    pub async fn start_job(&self, _pipeline: Pipeline) -> Result<Job, Error> {
-        Err(unbuilt())
+    pub async fn start_job(&self, pipeline: Pipeline) -> Result<Job, Error> {
+        let jobs = &self.gate().broker.native().jobs;
+        let (job, started) = self.launch(pipeline, Ground::Back).await?;
+        let kill = job.kill_on_drop();
+        started.await.inspect_err(|_| jobs.forget(job.id()))?;
+        kill.disarm();
+        Ok(job)
     }
 
     /// The background jobs of this run's session, oldest first.
     pub fn jobs(&self) -> Vec<Job> {
-        Vec::new()
+        self.gate().broker.native().jobs.of(&self.gate().caller)
     }
 
-    pub fn job(&self, _id: u32) -> Result<Job, Error> {
-        Err(unbuilt())
+    pub fn job(&self, id: u32) -> Result<Job, Error> {
+        let found = self.jobs().into_iter().find(|job| job.id() == id);
+        found.ok_or_else(|| failed("ESRCH", format!("this session has no job {id}")))
     }
 
     /// What is on the disk whether or not the run succeeds: what landed for native programs, and what they changed.
     pub fn landed(&self) -> Vec<Committed> {
-        Vec::new()
+        lock(&self.native().landed).clone()
     }
 
     /// Kills the native programs that the run still waits for, and returns once [`landed`](Self::landed) is complete.
-    pub async fn stop_children(&self) {}
+    pub async fn stop_children(&self) {
+        let running = std::mem::take(&mut *lock(&self.native().foreground));
+        for job in running {
+            job.kill().await;
+        }
+    }
+
+    /// Admits a pipeline and hands it to its supervisor. The future tells whether its programs could be started.
+    async fn launch(
+        &self,
+        pipeline: Pipeline,
+        ground: Ground,
+    ) -> Result<(Job, impl Future<Output = Result<(), Error>> + use<>), Error> {
+        let serial = self.native().calls.fetch_add(1, Ordering::Relaxed);
+        let admitted = admit::admit(self, &pipeline, ground, serial).await?;
+        let line = self.masker().mask(&pipeline.line()).into_owned();
+        let (job, input) = match ground {
+            Ground::Fore => Job::new(0, line, ground),
+            Ground::Back => self.gate().broker.native().jobs.add(&self.gate().caller, line)?,
+        };
+        // Later input would reach a shell without the owner having read it.
+        if ground == Ground::Fore || admitted.stages.iter().any(|stage| stage.request.takes_commands()) {
+            job.close_input();
+        }
+        let started = supervise::start(self.clone(), job.clone(), admitted, pipeline, input);
+        Ok((job, started))
+    }
 }
 
-impl Job {
-    pub fn id(&self) -> u32 {
-        0
+impl Default for RunState {
+    fn default() -> Self {
+        Self {
+            calls: AtomicU64::new(0),
+            places: Semaphore::new(MAX_PARALLEL_PIPELINES),
+            foreground: Mutex::default(),
+            landed: Arc::default(),
+        }
     }
+}
 
-    /// The commands, quoted for people to read.
-    pub fn command_line(&self) -> &str {
-        ""
-    }
+fn failed(code: &'static str, message: impl ToString) -> Error {
+    Error::Failed { code, message: message.to_string() }
+}
 
-    /// How long it has run, or ran.
-    pub fn elapsed(&self) -> Duration {
-        Duration::ZERO
-    }
-
-    /// One exit code for each command, once it has ended.
-    pub fn codes(&self) -> Option<Vec<i32>> {
-        None
-    }
-
-    /// What it has written since the last poll.
-    pub fn poll(&self) -> Output {
-        Output::default()
-    }
-
-    /// All that is kept of what it has written, which is the latest part.
-    pub fn log(&self) -> Output {
-        Output::default()
-    }
-
-    /// Sends input, and with `close` ends the input after it.
-    pub fn write(&self, _input: Vec<u8>, _close: bool) -> Result<(), Error> {
-        Err(unbuilt())
-    }
-
-    /// Waits until it has ended and its changes are recorded, and returns their changeset.
-    pub async fn wait(&self) -> Option<Committed> {
-        None
-    }
-
-    /// Kills it with all its descendants, and waits.
-    pub async fn kill(&self) {}
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
