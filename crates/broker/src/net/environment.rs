@@ -13,7 +13,7 @@ use super::secrets::placeholder;
 use super::{Masker, failed};
 use crate::{Broker, Error, Run};
 
-/// What the broker knows of its surroundings. The default has no variables, and so no proxy.
+/// What the broker knows of its surroundings.
 pub struct Environment {
     variables: BTreeMap<String, String>,
     credentials: Option<PathBuf>,
@@ -71,14 +71,8 @@ impl Environment {
     }
 }
 
-impl Default for Environment {
-    fn default() -> Self {
-        Self { credentials: None, ..Self::new([], PathBuf::new()) }
-    }
-}
-
 impl Broker {
-    /// Call it once, before the first run.
+    /// Call it once, before the first run. Without it there are no variables, no secrets and no proxy.
     pub fn set_environment(&self, environment: Environment) {
         self.net().environment.get_or_init(|| environment);
     }
@@ -105,7 +99,9 @@ impl Broker {
     }
 
     pub(super) fn environment(&self) -> &Environment {
-        self.net().environment.get_or_init(Environment::default)
+        self.net()
+            .environment
+            .get_or_init(|| Environment { credentials: None, ..Environment::new([], PathBuf::new()) })
     }
 }
 

@@ -114,15 +114,16 @@ impl Run {
         if sends {
             self.gate().require_live(&request)?;
         }
-        // The owner is not asked about a host for a request that a secret would stop anyway.
-        let is_foreign = |name: &&String| policy.decide_secret(name, target, true).verdict == Verdict::Deny;
-        if let Some(name) = names.iter().find(is_foreign) {
-            self.require_secret(name, target, true).await?;
+        // What can stop a secret comes first, so that the owner is not asked about a request that is doomed.
+        for name in &names {
+            if policy.decide_secret(name, target, true).verdict == Verdict::Deny {
+                self.require_secret(name, target, true).await?;
+            }
+            secrets.insert(name, self.gate().broker.secret(name)?);
         }
         let route = self.route(request.clone(), target, hop.is_secure(), hop.purpose()).await?;
         for name in &names {
             self.require_secret(name, target, hop.is_secure() || route.is_private(target)).await?;
-            secrets.insert(name, self.gate().broker.secret(name)?);
         }
 
         let mut url = hop.url.clone();
