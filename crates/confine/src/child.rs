@@ -74,12 +74,11 @@ impl Child {
     /// Closes `stdin` if it is still here, and waits for the program to end. It is safe to cancel.
     pub async fn wait(&mut self) -> io::Result<ExitStatus> {
         self.stdin = None;
-        let status = self.process.wait().await?;
-        Ok(match &mut self.tree {
-            Tree::Unknown => status,
+        match &mut self.tree {
+            Tree::Unknown => self.process.wait().await,
             #[cfg(any(target_os = "linux", target_os = "macos"))]
-            Tree::Jailed(tree) => tree.finish(status),
-        })
+            Tree::Jailed(tree) => tree.wait(&mut self.process).await,
+        }
     }
 
     /// Kills the program and its descendants. [`wait`](Self::wait) tells when that is done.

@@ -23,6 +23,7 @@ pub struct Zone {
 }
 
 impl Zone {
+    #[cfg(target_os = "linux")]
     pub fn lies_in(&self, access: Access) -> bool {
         self.within.as_ref().is_some_and(|(_, outer)| *outer == access)
     }

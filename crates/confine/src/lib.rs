@@ -11,6 +11,10 @@ mod jail;
 mod layout;
 #[cfg(target_os = "linux")]
 mod linux;
+#[cfg(target_os = "macos")]
+mod macos;
+#[cfg(any(target_os = "macos", all(test, target_os = "linux")))]
+mod seatbelt;
 mod support;
 mod unconfined;
 
@@ -19,6 +23,8 @@ pub use self::error::Error;
 pub use self::jail::{Jail, Network};
 #[cfg(target_os = "linux")]
 use self::linux as os;
+#[cfg(target_os = "macos")]
+use self::macos as os;
 pub use self::support::{Gap, Level, Support, support};
 #[cfg(not(any(target_os = "linux", target_os = "macos")))]
 use self::unconfined as os;

@@ -252,3 +252,31 @@ fn unknown_calls() -> [sock_filter; 4] {
         step(BPF_RET | BPF_K, libc::SECCOMP_RET_ERRNO | libc::ENOSYS as u32, 0, 0),
     ]
 }
+
+#[cfg(test)]
+mod tests {
+    use rustix::fs::{Mode, OFlags, open};
+    use rustix::io::Errno;
+    use rustix::process::{getpid, test_kill_process};
+
+    use super::*;
+
+    #[test]
+    fn the_filter_stands_in_for_what_an_old_landlock_lacks() {
+        let outcomes = |abi| {
+            let file = tempfile::NamedTempFile::new().unwrap();
+            let path = file.path().to_owned();
+            let filter = for_program(Scope::Host { abi: Abi(abi), proxy: false, metadata: false }).unwrap();
+            // A filter binds only the thread that asks for it.
+            let confined = std::thread::spawn(move || {
+                enforce(&filter).unwrap();
+                let truncate = |mode| open(&path, mode | OFlags::TRUNC, Mode::empty()).map(drop);
+                [truncate(OFlags::WRONLY), truncate(OFlags::RDONLY), test_kill_process(getpid())]
+            });
+            confined.join().unwrap()
+        };
+        assert_eq!(outcomes(2), [Ok(()), Err(Errno::PERM), Err(Errno::PERM)]);
+        assert_eq!(outcomes(4), [Ok(()), Ok(()), Err(Errno::PERM)]);
+        assert_eq!(outcomes(6), [Ok(()); 3]);
+    }
+}

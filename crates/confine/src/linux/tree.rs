@@ -4,21 +4,24 @@
 //! When the other end closes, because Moltbot hung up or died, the keeper kills everything. A parent-death
 //! signal would not do: it fires when the spawning *thread* ends, and reaches one process only.
 
-use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
+use std::{io, iter};
 
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::retry_on_intr;
-use rustix::net::{
-    AddressFamily, RecvFlags, SendFlags, Shutdown, SocketFlags, SocketType, recv, send, shutdown, socketpair,
-};
+use rustix::net::{AddressFamily, SendFlags, Shutdown, SocketFlags, SocketType, send, shutdown, socketpair};
 use rustix::process::{
-    Pid, PidfdFlags, Signal, WaitOptions, kill_process, kill_process_group, pidfd_open, wait,
+    Pid, PidfdFlags, Signal, WaitOptions, WaitStatus, getpid, kill_process, kill_process_group, pidfd_open,
+    wait,
 };
+use tokio::net::UnixDatagram;
 
 use super::sys;
+
+/// Also matches a child that was cloned without an exit signal.
+const ANY_CHILD: WaitOptions = WaitOptions::from_bits_retain(libc::__WALL as u32);
 
 /// Moltbot's end of the lifeline.
 #[derive(Debug)]
@@ -30,8 +33,12 @@ pub struct Tree {
 impl Tree {
     /// Also returns the keeper's end.
     pub fn new() -> io::Result<(Self, OwnedFd)> {
-        let (ours, theirs) =
-            socketpair(AddressFamily::UNIX, SocketType::SEQPACKET, SocketFlags::CLOEXEC, None)?;
+        let (ours, theirs) = socketpair(
+            AddressFamily::UNIX,
+            SocketType::SEQPACKET,
+            SocketFlags::CLOEXEC | SocketFlags::NONBLOCK,
+            None,
+        )?;
         Ok((Self { lifeline: ours, status: None }, theirs))
     }
 
@@ -44,15 +51,20 @@ impl Tree {
         let _ = shutdown(&self.lifeline, Shutdown::Write);
     }
 
-    /// How the program ended, which is the first thing reported. A keeper that was killed reports nothing.
-    pub fn finish(&mut self, keeper: ExitStatus) -> ExitStatus {
-        *self.status.get_or_insert_with(|| {
-            let mut raw = [0; size_of::<i32>()];
-            match recv(&self.lifeline, &mut raw, RecvFlags::DONTWAIT) {
-                Ok((read, _)) if read == raw.len() => ExitStatus::from_raw(i32::from_ne_bytes(raw)),
-                _ => keeper,
-            }
-        })
+    /// Waits for the first report of how the program ended. The `keeper` itself may take many milliseconds
+    /// longer, while the kernel takes the namespaces apart, and tokio reaps it unawaited.
+    pub async fn wait(&mut self, keeper: &mut tokio::process::Child) -> io::Result<ExitStatus> {
+        if let Some(status) = self.status {
+            return Ok(status);
+        }
+        let mut raw = [0; size_of::<i32>()];
+        let lifeline = UnixDatagram::from_std(self.lifeline.try_clone()?.into())?;
+        let status = match lifeline.recv(&mut raw).await? {
+            // A keeper that was killed reports nothing.
+            0 => keeper.wait().await?,
+            _ => ExitStatus::from_raw(i32::from_ne_bytes(raw)),
+        };
+        Ok(*self.status.insert(status))
     }
 }
 
@@ -67,26 +79,30 @@ pub fn keep(child: Pid, lifeline: BorrowedFd<'_>) -> ! {
     // The child has not been reaped, so its number cannot have passed to another process.
     let _ = kill_process(child, Signal::KILL);
     let _ = kill_process_group(child, Signal::KILL);
-    let succeeded = reap_until(child, lifeline);
-    while let Ok(Some(_)) = wait(WaitOptions::empty()) {}
-    sys::exit(i32::from(!succeeded))
+    report(reap_until(child), lifeline)
 }
 
 /// The life of a PID namespace's first process. The program cannot be that itself, as the kernel would
 /// shield it from signals and leave it orphans to reap.
 pub fn init(program: Pid, lifeline: BorrowedFd<'_>) -> ! {
-    let succeeded = reap_until(program, sys::close_all_but(lifeline));
-    sys::exit(i32::from(!succeeded))
+    let lifeline = sys::close_all_but(lifeline);
+    let status = reap_until(program);
+    // Our number is 1, and that "group" stands for every other process in the namespace.
+    let _ = kill_process_group(getpid(), Signal::KILL);
+    report(status, lifeline)
 }
 
-/// Reaps children until `awaited` ends, reports how it did, and returns whether it succeeded.
-fn reap_until(awaited: Pid, lifeline: BorrowedFd<'_>) -> bool {
-    while let Ok(Some((pid, status))) = wait(WaitOptions::empty()) {
-        if pid == awaited {
-            // Moltbot may no longer be listening.
-            let _ = send(lifeline, &status.as_raw().to_ne_bytes(), SendFlags::NOSIGNAL);
-            return status.exit_status() == Some(0);
-        }
+fn reap_until(awaited: Pid) -> Option<WaitStatus> {
+    let mut ended = iter::from_fn(|| wait(ANY_CHILD).ok().flatten());
+    ended.find_map(|(pid, status)| (pid == awaited).then_some(status))
+}
+
+/// Waits until no descendant is left, so that none changes a file after the report, and exits.
+fn report(status: Option<WaitStatus>, lifeline: BorrowedFd<'_>) -> ! {
+    while let Ok(Some(_)) = wait(ANY_CHILD) {}
+    if let Some(status) = status {
+        // Moltbot may no longer be listening.
+        let _ = send(lifeline, &status.as_raw().to_ne_bytes(), SendFlags::NOSIGNAL);
     }
-    false
+    sys::exit(status.and_then(WaitStatus::exit_status).unwrap_or(1))
 }
