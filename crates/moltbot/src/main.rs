@@ -67,7 +67,7 @@ fn run(profile: Option<&str>, command: Option<Command>) -> anyhow::Result<ExitCo
         None => !terminal::is_interactive(),
     };
     tracing_subscriber::fmt()
-        .with_writer(io::stderr)
+        .with_writer(|| moltbot_agent::mask_log(io::stderr()))
         .with_target(false)
         .with_max_level(if is_service { Level::INFO } else { Level::WARN })
         .log_internal_errors(false)

@@ -37,6 +37,11 @@ impl Places {
         }
     }
 
+    /// As [`absolute`](Self::absolute), with links, `.` and `..` removed.
+    pub fn real(&self, path: &Path, read_link: ReadLink<'_>) -> PathBuf {
+        resolve(&self.absolute(path), read_link)
+    }
+
     pub(crate) fn resolved(&self, read_link: ReadLink<'_>) -> Self {
         Self {
             home: resolve(&self.home, read_link),

@@ -18,6 +18,7 @@ mod approvals;
 mod audit;
 mod changes;
 mod gateway;
+mod policy;
 mod run;
 mod setup;
 mod start;
@@ -39,9 +40,11 @@ pub enum Command {
     Changes(changes::Args),
     /// Run the gateway in the foreground
     Gateway(gateway::Args),
+    /// Ask what the policy would decide
+    Policy(policy::Args),
     /// Run a program under the agent's policy, with no model
     Run(run::Args),
-    /// Create the config and the workspace
+    /// Create the state folder and the workspace
     Setup(setup::Args),
     /// Revert a change to files
     Undo(undo::Args),
@@ -55,6 +58,7 @@ pub async fn run(command: Option<Command>, config: Config) -> anyhow::Result<Exi
         Some(Command::Audit(args)) => audit::run(args, config).await,
         Some(Command::Changes(args)) => changes::run(args, config).await,
         Some(Command::Gateway(args)) => gateway::run(args, config).await,
+        Some(Command::Policy(args)) => policy::run(args, config).await,
         Some(Command::Run(args)) => run::run(args, config).await,
         Some(Command::Setup(args)) => setup::run(args, config).await,
         Some(Command::Undo(args)) => undo::run(args, config).await,

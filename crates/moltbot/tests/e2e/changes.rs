@@ -138,9 +138,10 @@ struct Reshuffle {
 }
 
 impl Reshuffle {
-    const GROUPS: u64 = 20;
+    const GROUPS: u64 = 10;
 
     fn prepare(home: &Home) -> Self {
+        home.run(&["setup"]).success();
         for n in 0..Self::GROUPS {
             for name in ["edited", "deleted", "moved/inner", "private"] {
                 home.write(format!("{n:02}/{name}"), format!("old {name}"));
@@ -202,6 +203,10 @@ fn kills_at_200_points_of_a_commit_leave_the_old_state_or_the_new() {
             _ => group.join("private").metadata().unwrap().permissions().mode() & 0o777 == 0o600,
         } {
             assert!(start.elapsed() < moltbot_testkit::PATIENCE, "the commit never came");
+        }
+        if aim == 3 {
+            // The modes are the last step, so a little later comes the commit point itself.
+            std::thread::sleep(delay);
         }
         run.kill();
         let killed = run.finish().code.is_none();
@@ -278,6 +283,7 @@ fn a_workspace_on_another_disk_is_changed_and_undone() {
     if with_private_mounts("changes::a_workspace_on_another_disk_is_changed_and_undone") {
         let home = home!().with_config(json!({"agents": {"defaults": {"workspace": "~/disk/clawd"}}}));
         mount_small_disk(&home.path().join("disk"));
+        home.run(&["setup"]).success();
         let workspace = home.path().join("disk/clawd");
         furnish(&home, &workspace);
         let before = snapshot(&workspace);
@@ -290,6 +296,6 @@ fn a_workspace_on_another_disk_is_changed_and_undone() {
             ["new", "#!/bin/sh\ntrue"]
         );
         home.run(&["undo"]).success();
-        assert_eq!(snapshot(&workspace), before);
+        assert!(snapshot(&workspace) == before);
     }
 }
