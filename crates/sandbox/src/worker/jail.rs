@@ -6,7 +6,7 @@ use std::io;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 /// Gives up what a worker does not need. It runs first, while the process has one thread, and from here on
-/// the worker opens no file and no socket: the engine, programs and their data all come through its pipe.
+/// the worker can open no file and no socket: the engine, programs and their data all come through its pipe.
 pub fn enter() -> io::Result<()> {
     #[cfg(unix)]
     {
@@ -15,7 +15,7 @@ pub fn enter() -> io::Result<()> {
         setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) })?;
         std::env::set_current_dir("/")?;
     }
-    Ok(())
+    moltbot_confine::confine_self()
 }
 
 /// Whatever started Moltbot may have left it descriptors that stay open across `exec`.
