@@ -37,6 +37,18 @@ fn the_keys_decide_and_piped_input_does_not() {
 }
 
 #[test]
+fn a_program_run_directly_asks_at_its_terminal() {
+    let (home, _model) = home_reading_taxes();
+    home.write("show.js", "console.log(require('fs').readFileSync('../taxes/total.txt', 'utf8'))");
+    let Some(mut terminal) = on_terminal(&home, r#"exec "$MOLTBOT" run clawd/show.js"#) else { return };
+    wait_for_choices(&terminal, 1);
+    terminal.send("always\r");
+    terminal.wait_for_stdout("forty-two");
+    terminal.finish().success();
+    assert_eq!(home.run(&["run", "clawd/show.js"]).success(), "forty-two\n");
+}
+
+#[test]
 fn what_was_typed_before_the_question_is_no_answer() {
     let gate = Gate::new();
     let model = ScriptedModel::play([
