@@ -40,11 +40,12 @@ pub fn find(argv: &[String]) -> Option<Handler> {
         "printf" => Some(printing::printf),
         "test" | "[" => Some(test::test),
         "curl" => Some(curl::curl),
-        "mkdir" => with_flags("p", files::mkdir),
+        // `-v` adds nothing, as the result lists the changes.
+        "mkdir" => with_flags("pv", files::mkdir),
         "rmdir" => with_flags("", files::rmdir),
-        "rm" => with_flags("rRf", files::rm),
-        "mv" => with_flags("fn", files::mv),
-        "cp" => with_flags("rRfnpa", files::cp),
+        "rm" => with_flags("rRfv", files::rm),
+        "mv" => with_flags("fnv", files::mv),
+        "cp" => with_flags("rRfnpav", files::cp),
         "touch" => with_flags("c", files::touch),
         "chmod" => with_flags("", files::chmod)
             .filter(|_| args.first().is_none_or(|mode| files::is_simple_mode(mode))),

@@ -131,6 +131,16 @@ impl Lowering {
                 command.words.push([Piece::quoted(name + "=")].into_iter().chain(value).collect());
                 Ok(())
             }
+            // As in `make PREFIX=~/x`.
+            Item::AssignmentWord(
+                ast::Assignment { name, value: ast::AssignmentValue::Scalar(value), append: false, .. },
+                _,
+            ) if value.value.starts_with('~') => {
+                command.words.push(
+                    [Piece::quoted(format!("{name}="))].into_iter().chain(self.word(&value.value)?).collect(),
+                );
+                Ok(())
+            }
             Item::Word(word) | Item::AssignmentWord(_, word) => self.argument(word, command),
             Item::IoRedirect(redirect) => self.redirect(redirect, &mut command.redirects),
             Item::ProcessSubstitution(..) => unsupported(PROCESS_SUBSTITUTION),

@@ -6,7 +6,7 @@ use brush_parser::word::{
 };
 
 use super::lower::{Lowering, options};
-use super::{Operator, Parsed, Piece, PieceKind, Word, malformed, nesting, unsupported};
+use super::{Operator, Parsed, Piece, PieceKind, Refusal, Script, Word, malformed, nesting, unsupported};
 use crate::exec::commands::{Escapes, unescape};
 
 /// Variables whose values only a shell makes up. Left empty, they would quietly give wrong results.
@@ -53,7 +53,9 @@ impl Lowering {
                     Some(kind) => (kind, quoted),
                     None => return refuse("the expansion"),
                 },
-                WordPiece::CommandSubstitution(text) => (PieceKind::Substitution(self.script(text)?), quoted),
+                WordPiece::CommandSubstitution(text) => {
+                    (PieceKind::Substitution(self.substitution(text)?), quoted)
+                }
                 WordPiece::BackquotedCommandSubstitution(_) => {
                     (PieceKind::Substitution(self.script(&between_backticks(written, quoted))?), quoted)
                 }
@@ -62,6 +64,16 @@ impl Lowering {
             word.push(Piece { kind, quoted });
         }
         Ok(word)
+    }
+
+    fn substitution(&mut self, text: &str) -> Parsed<Script> {
+        self.script(text).map_err(|refusal| match refusal {
+            // brush ends the substitution at the first `)` that it cannot pair, even in a here-document.
+            Refusal::Malformed(cause) if text.contains("<<") => malformed(format!(
+                "{cause}. A here-document inside `$(…)` cannot hold a lone `)`; write the text to a file first"
+            )),
+            other => other,
+        })
     }
 
     fn parameter(&mut self, expression: &Expr, quoted: bool) -> Parsed<Option<PieceKind>> {
