@@ -65,6 +65,7 @@ fn open_block(block: &Value, draft: &mut Draft<'_>) -> Option<usize> {
                 Some(input) if !input.is_empty() => block["input"].to_string(),
                 _ => String::new(),
             },
+            signature: None,
         }),
         _ => {
             draft.add_text(text(&block["text"]));

@@ -16,8 +16,8 @@ const MAX_IDLE_SECONDS: u64 = 24 * 60 * 60;
 
 /// Resolves `reference`, which is `provider/model`, a provider alone, or a model that some provider lists.
 ///
-/// Without one, the choice is the first defined provider that has a model, else the first preset whose
-/// usual key `env` finds.
+/// Without one, the choice is the first defined provider that does not lack its key, else the first preset
+/// whose usual key `env` finds.
 pub fn choose(
     reference: Option<&str>,
     providers: &Providers,
@@ -59,7 +59,10 @@ pub enum ChooseError {
          or define the provider under models.providers."
     )]
     UnknownProvider { reference: String, known: String },
-    #[error("Name a model of {provider}, as \"{provider}/MODEL\".")]
+    #[error(
+        "Name a model of {provider}: set agents.defaults.model.primary to \"{provider}/MODEL\", \
+         or list one in models.providers.{provider}.models."
+    )]
     NoModelNamed { provider: String },
     #[error("{provider} needs a key: set {variable}, or models.providers.{provider}.apiKey.")]
     NoKey { provider: String, variable: &'static str },
@@ -84,8 +87,9 @@ fn choose_unasked(providers: &Providers, env: Env<'_>) -> Result<Model, ChooseEr
     let mut first_error = None;
     for provider in Provider::defined(providers).chain(with_key) {
         match provider.resolve("", env) {
-            Ok(model) => return Ok(model),
-            Err(error) => first_error = first_error.or(Some(error)),
+            Err(error @ ChooseError::NoKey { .. }) => first_error = first_error.or(Some(error)),
+            // Passing over a mistake could send a conversation meant for a local server to a hosted one.
+            settled => return settled,
         }
     }
     Err(first_error.unwrap_or(ChooseError::NoModel))
@@ -148,7 +152,7 @@ impl<'a> Provider<'a> {
             context_window: model
                 .context_window
                 .unwrap_or(self.preset.map_or(DEFAULT_CONTEXT_WINDOW, |preset| preset.context_window)),
-            max_tokens: model.max_tokens,
+            max_tokens: model.max_tokens.or(self.preset.and_then(|preset| preset.max_tokens)),
             reads_images: match &model.input {
                 Some(kinds) => kinds.iter().any(|kind| kind.eq_ignore_ascii_case("image")),
                 None => self.preset.is_some_and(|preset| preset.reads_images),

@@ -15,7 +15,7 @@ use tokio::time::{Instant, timeout, timeout_at};
 use crate::draft::Draft;
 use crate::failure::Failure;
 use crate::http::Pools;
-use crate::{Api, AssistantMessage, Error, Event, Model, Request, anthropic, history, openai};
+use crate::{Api, AssistantMessage, Error, Event, Model, Request, anthropic, history, openai, surrogates};
 
 /// The longest replies, sent a token to an event, come to about half of this.
 const MAX_STREAM_BYTES: usize = 64 << 20;
@@ -36,8 +36,8 @@ impl Client {
 
     /// Asks `model` for one reply, reporting its progress to `on_event`. Dropping the future cancels it.
     ///
-    /// The message is never empty, its stop reason is `ToolUse` exactly when it holds calls, and each call
-    /// has an id that nothing else in the conversation has.
+    /// The message is empty only when the model has nothing to add to a tool's result. Its stop reason is
+    /// `ToolUse` exactly when it holds calls, and each call has an id that nothing else in the conversation has.
     pub async fn stream(
         &self,
         model: &Model,
@@ -117,8 +117,8 @@ async fn follow<F: Format>(response: Response, draft: &mut Draft<'_>, idle: Dura
             "" => continue,
             "[DONE]" => return Ok(()),
             data => {
-                let event: Value =
-                    serde_json::from_str(data).map_err(|_| Failure::Unreadable(data.to_owned()))?;
+                let event: Value = serde_json::from_str(&surrogates::mend(data))
+                    .map_err(|_| Failure::Unreadable(data.to_owned()))?;
                 if !event["error"].is_null() || event["object"] == "error" {
                     return Err(Failure::reported(&event));
                 }

@@ -4,13 +4,20 @@ use serde_json::{Value, json};
 
 use crate::failure::Failure;
 use crate::history::CallIds;
+use crate::think_tags::{self, Split, ThinkTags};
 use crate::{
     AssistantMessage, Block, Cost, Event, Message, Model, Prices, Request, StopReason, Thinking, ToolCall,
     Usage,
 };
 
+const CUT_OFF: &str = "This call was cut off at the output limit, and did not run. \
+    Do the work in smaller parts, such as a short file that further calls extend.";
+
 pub(crate) struct Draft<'a> {
     pieces: Vec<Piece>,
+    tags: ThinkTags,
+    /// The place of the reasoning that came between tags.
+    tagged: Option<usize>,
     pub usage: Usage,
     /// Set when the provider says that the reply is complete.
     pub stop: Option<StopReason>,
@@ -28,20 +35,53 @@ pub(crate) struct PartialCall {
     pub id: String,
     pub name: String,
     pub arguments: String,
+    pub signature: Option<String>,
 }
 
 impl<'a> Draft<'a> {
     pub fn new(on_event: &'a mut (dyn FnMut(Event<'_>) + Send)) -> Self {
-        Self { pieces: Vec::new(), usage: Usage::default(), stop: None, on_event }
+        Self {
+            pieces: Vec::new(),
+            tags: ThinkTags::default(),
+            tagged: None,
+            usage: Usage::default(),
+            stop: None,
+            on_event,
+        }
     }
 
     /// Returns the place by which the piece is reached later.
     pub fn open(&mut self, piece: Piece) -> usize {
+        if matches!(piece, Piece::Call(_)) {
+            self.end_tags();
+        }
         self.pieces.push(piece);
         self.pieces.len() - 1
     }
 
     pub fn add_text(&mut self, more: &str) {
+        let split = self.tags.push(more);
+        self.add_split(&split);
+    }
+
+    fn end_tags(&mut self) {
+        let split = self.tags.end();
+        self.add_split(&split);
+    }
+
+    fn add_split(&mut self, Split { thinking, text }: &Split) {
+        if self.tagged.is_none() && !thinking.trim().is_empty() {
+            let signature = Some(think_tags::OPEN.to_owned());
+            let place = self.open(Piece::Thinking(Thinking { signature, ..Thinking::default() }));
+            self.tagged = Some(place);
+            self.add_thinking(place, thinking.trim_start());
+        } else if let Some(place) = self.tagged {
+            self.add_thinking(place, thinking);
+        }
+        self.add_answer(text);
+    }
+
+    fn add_answer(&mut self, more: &str) {
         if more.is_empty() {
             return;
         }
@@ -80,21 +120,18 @@ impl<'a> Draft<'a> {
 
     pub fn finish(mut self, model: &Model, request: Request<'_>) -> Result<AssistantMessage, Failure> {
         let hit_limit = self.stop == Some(StopReason::Length);
-        if let Some(Piece::Call(last)) = self.pieces.last()
-            && !last.is_complete()
+        if self.stop.is_none() && matches!(self.pieces.last(), Some(Piece::Call(last)) if !last.is_complete())
         {
-            if hit_limit {
-                self.pieces.pop();
-            } else if self.stop.is_none() {
-                return Err(Failure::Broken("the stream ended inside a tool call".to_owned()));
-            }
+            return Err(Failure::Broken("the stream ended inside a tool call".to_owned()));
         }
+        self.end_tags();
+        let cut_place = self.pieces.len().checked_sub(1).filter(|_| hit_limit);
         let mut ids = CallIds::taken_in(request.messages);
-        let blocks = self.pieces.into_iter().filter_map(|piece| match piece {
+        let blocks = self.pieces.into_iter().enumerate().filter_map(|(place, piece)| match piece {
             Piece::Text(text) => Some(Block::Text { text }),
             Piece::Thinking(thinking) => Some(Block::Thinking(thinking)),
             Piece::Call(call) if call.name.is_empty() => None,
-            Piece::Call(call) => Some(Block::ToolCall(call.finish(&mut ids))),
+            Piece::Call(call) => Some(Block::ToolCall(call.finish(&mut ids, cut_place == Some(place)))),
         });
         let mut message = AssistantMessage {
             content: blocks.collect(),
@@ -106,8 +143,16 @@ impl<'a> Draft<'a> {
             message.stop_reason = StopReason::ToolUse;
         } else if message.text().trim().is_empty() {
             let has_used_tools = matches!(request.messages.last(), Some(Message::ToolResult(_)));
-            let tools_suspected = !request.tools.is_empty() && !has_used_tools;
-            return Err(if hit_limit { Failure::OutOfTokens } else { Failure::Empty { tools_suspected } });
+            match self.stop {
+                Some(StopReason::Length) => return Err(Failure::OutOfTokens),
+                // The work is done, and an error would invite doing it twice.
+                Some(_) if has_used_tools => {}
+                _ => {
+                    return Err(Failure::Empty {
+                        tools_suspected: !request.tools.is_empty() && !has_used_tools,
+                    });
+                }
+            }
         }
         message.tool_calls().for_each(|call| (self.on_event)(Event::ToolCall(call)));
         Ok(message)
@@ -120,15 +165,22 @@ impl PartialCall {
             && serde_json::from_str::<serde::de::IgnoredAny>(&self.arguments).is_ok()
     }
 
-    fn finish(self, ids: &mut CallIds) -> ToolCall {
+    fn finish(self, ids: &mut CallIds, at_limit: bool) -> ToolCall {
         let written = if self.arguments.trim().is_empty() { "null" } else { &self.arguments };
         let (arguments, arguments_error) = match serde_json::from_str(written) {
+            _ if at_limit && !self.is_complete() => (json!({}), Some(CUT_OFF.to_owned())),
             Ok(Value::Object(arguments)) => (arguments.into(), None),
             Ok(Value::Null) => (json!({}), None),
             Ok(_) => (json!({}), Some("The arguments must be a JSON object.".to_owned())),
             Err(error) => (json!({}), Some(format!("The arguments are not valid JSON: {error}."))),
         };
-        ToolCall { id: ids.claim(&self.id), name: self.name, arguments, arguments_error }
+        ToolCall {
+            id: ids.claim(&self.id),
+            name: self.name,
+            arguments,
+            arguments_error,
+            signature: self.signature,
+        }
     }
 }
 

@@ -159,6 +159,9 @@ impl Failure {
         );
         Some(match (self, kind) {
             (_, ErrorKind::NoToolSupport) => without_tools,
+            (_, ErrorKind::ContextOverflow) => {
+                "The conversation is too long for this model. Send /new to start afresh, or choose a model with a larger context.".to_owned()
+            }
             (Self::Empty { tools_suspected: true }, _) => {
                 format!("It may be unable to use tools. {without_tools}")
             }

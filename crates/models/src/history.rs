@@ -4,6 +4,7 @@
 
 use std::collections::HashSet;
 
+use crate::think_tags::{CLOSE, OPEN};
 use crate::{AssistantMessage, Block, Message, Model, StopReason, Thinking, ToolCall, ToolResultMessage};
 
 const NO_RESULT: &str = "The call was interrupted, and its outcome is unknown.";
@@ -39,7 +40,7 @@ pub(crate) enum Part<'a> {
 pub(crate) enum Said<'a> {
     Text(&'a str),
     Thinking(&'a Thinking),
-    Call { id: String, name: String, arguments: serde_json::Value },
+    Call { id: String, name: String, arguments: serde_json::Value, signature: Option<&'a str> },
 }
 
 pub(crate) fn replay<'a>(messages: &'a [Message], model: &Model) -> Vec<Turn<'a>> {
@@ -81,13 +82,16 @@ impl<'a> Replay<'a, '_> {
         for block in &message.content {
             match block {
                 Block::Text { text } if !text.trim().is_empty() => said.push(Said::Text(text)),
-                Block::Thinking(thinking) if is_own && is_whole => said.push(Said::Thinking(thinking)),
+                Block::Thinking(thinking) if is_own && is_whole => match thinking.signature.as_deref() {
+                    Some(OPEN) => said.extend([OPEN, thinking.thinking.trim(), CLOSE].map(Said::Text)),
+                    _ => said.push(Said::Thinking(thinking)),
+                },
                 Block::ToolCall(call) => {
                     let found = unclaimed.iter().position(|result| result.tool_call_id == call.id);
                     let result = found.map(|index| unclaimed.remove(index));
                     if is_whole || result.is_some() {
                         let id = self.ids.claim(if is_own || is_portable(&call.id) { &call.id } else { "" });
-                        said.push(replayed_call(call, id.clone()));
+                        said.push(replayed_call(call, id.clone(), is_own));
                         results.push(outcome(id, result, self.model));
                     }
                 }
@@ -133,12 +137,13 @@ fn results_ahead(later: &[Message]) -> Vec<&ToolResultMessage> {
 }
 
 /// A model can make up a name that its own provider will not take back.
-fn replayed_call<'a>(call: &ToolCall, id: String) -> Said<'a> {
+fn replayed_call(call: &ToolCall, id: String, is_own: bool) -> Said<'_> {
     let name = if call.name.is_empty() { "unnamed" } else { &call.name };
     Said::Call {
         id,
         name: name.chars().take(MAX_NAME_LENGTH).map(|c| if is_plain(c) { c } else { '_' }).collect(),
         arguments: call.arguments.as_object().cloned().unwrap_or_default().into(),
+        signature: call.signature.as_deref().filter(|_| is_own),
     }
 }
 

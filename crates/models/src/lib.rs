@@ -18,6 +18,8 @@ mod model;
 mod openai;
 mod presets;
 mod request;
+mod surrogates;
+mod think_tags;
 
 pub use choose::{ChooseError, choose};
 pub use client::Client;

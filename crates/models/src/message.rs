@@ -155,6 +155,9 @@ pub struct ToolCall {
     /// call, but give this text back as its error, so that the model can try again.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub arguments_error: Option<String>,
+    /// What the provider needs in order to accept this call back. Only its wire format can read it.
+    #[serde(rename = "thoughtSignature", skip_serializing_if = "Option::is_none")]
+    pub signature: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -118,6 +118,8 @@ impl Completions {
                 object @ Value::Object(_) => object.to_string(),
                 other => text(other).to_owned(),
             },
+            // Gemini signs its calls here, and refuses a conversation that has lost the signatures.
+            signature: fragment.get("extra_content").filter(|extra| extra.is_object()).map(Value::to_string),
         };
         let latest = self.calls.iter().rev().find(|(known, _)| index.is_none() || *known == index);
         if let Some(call) = latest.and_then(|(_, place)| draft.call(*place)) {
@@ -129,6 +131,7 @@ impl Completions {
                 call.arguments.push_str(&new.arguments);
                 fill(&mut call.id, &new.id);
                 fill(&mut call.name, &new.name);
+                call.signature = call.signature.take().or(new.signature);
                 return;
             }
             fill(&mut new.name, &call.name);

@@ -11,6 +11,8 @@ pub(crate) struct Preset {
     pub default_model: &'static str,
     /// Assumed for a model that has no definition, so it errs on the small side.
     pub context_window: u64,
+    /// The limit on one reply, where the format demands one and all current models allow this much.
+    pub max_tokens: Option<u64>,
     pub reads_images: bool,
 }
 
@@ -23,6 +25,7 @@ pub(crate) const PRESETS: &[Preset] = &[
         key_variable: Some("ANTHROPIC_API_KEY"),
         default_model: "claude-sonnet-4-6",
         context_window: 200_000,
+        max_tokens: Some(32_000),
         reads_images: true,
     },
     Preset {
@@ -32,6 +35,7 @@ pub(crate) const PRESETS: &[Preset] = &[
         key_variable: Some("OPENAI_API_KEY"),
         default_model: "gpt-5.2",
         context_window: 128_000,
+        max_tokens: None,
         reads_images: true,
     },
     Preset {
@@ -41,6 +45,7 @@ pub(crate) const PRESETS: &[Preset] = &[
         key_variable: Some("OPENROUTER_API_KEY"),
         default_model: "openrouter/auto",
         context_window: 128_000,
+        max_tokens: None,
         reads_images: true,
     },
     Preset {
@@ -50,6 +55,7 @@ pub(crate) const PRESETS: &[Preset] = &[
         key_variable: Some("DEEPSEEK_API_KEY"),
         default_model: "deepseek-flash",
         context_window: 128_000,
+        max_tokens: None,
         reads_images: false,
     },
     Preset {
@@ -59,6 +65,7 @@ pub(crate) const PRESETS: &[Preset] = &[
         key_variable: None,
         default_model: "qwen3",
         context_window: 32_768,
+        max_tokens: None,
         reads_images: false,
     },
     Preset {
@@ -69,6 +76,7 @@ pub(crate) const PRESETS: &[Preset] = &[
         // The server answers with the model it was started with, whatever the name.
         default_model: "default",
         context_window: 32_768,
+        max_tokens: None,
         reads_images: false,
     },
 ];

@@ -84,7 +84,7 @@ fn said(said: &Said<'_>) -> Value {
                 json!({"type": "thinking", "thinking": thinking.thinking, "signature": signature})
             }
         }
-        Said::Call { id, name, arguments } => {
+        Said::Call { id, name, arguments, .. } => {
             json!({"type": "tool_use", "id": id, "name": name, "input": arguments})
         }
     }

@@ -88,9 +88,13 @@ fn assistant(model: &Model, said: &[Said<'_>]) -> Value {
         match said {
             Said::Text(text) => texts.push(*text),
             Said::Thinking(thinking) => add_reasoning(&mut message, thinking),
-            Said::Call { id, name, arguments } => {
+            Said::Call { id, name, arguments, signature } => {
                 let function = json!({"name": name, "arguments": arguments.to_string()});
-                calls.push(json!({"id": id, "type": "function", "function": function}));
+                let mut call = json!({"id": id, "type": "function", "function": function});
+                if let Some(Ok(extra)) = signature.map(serde_json::from_str) {
+                    call["extra_content"] = extra;
+                }
+                calls.push(call);
             }
         }
     }

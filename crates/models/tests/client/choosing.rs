@@ -32,6 +32,19 @@ fn a_defined_provider_comes_before_a_key() {
 }
 
 #[test]
+fn a_mistake_in_a_defined_provider_is_not_passed_over() {
+    for (local, advice) in [
+        (json!({"baseUrl": "127.0.0.1:8080/v1", "models": [{"id": "m"}]}), "models.providers.local.baseUrl"),
+        (json!({"baseUrl": "http://box/v1"}), "agents.defaults.model.primary"),
+        (json!({"baseUrl": "http://box/v1", "api": "opnai", "models": [{"id": "m"}]}), "\"opnai\""),
+    ] {
+        let message =
+            chosen(None, json!({"local": local}), &[("OPENAI_API_KEY", "k")]).unwrap_err().to_string();
+        assert!(message.contains(advice), "{message}");
+    }
+}
+
+#[test]
 fn presets_fill_in_what_is_left_out() {
     let env = [("OPENROUTER_API_KEY", "k")];
     let routed = "openrouter/a/b openai-completions https://openrouter.ai/api/v1 k";

@@ -63,7 +63,7 @@ fn finish(reason: &str) -> Value {
 }
 
 fn call(id: &str, arguments: Value) -> ToolCall {
-    ToolCall { id: id.to_owned(), name: "read".to_owned(), arguments, arguments_error: None }
+    ToolCall { id: id.to_owned(), name: "read".to_owned(), arguments, ..ToolCall::default() }
 }
 
 fn seeded(cases: u32) -> Config {

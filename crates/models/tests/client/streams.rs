@@ -91,10 +91,46 @@ fn a_partial_call_is_never_returned() {
     let partial = fragment(Some(0), Some("x"), Some("read"), r#"{"path":"a"#);
     let done_too_soon = Reply::raw([format!("data: {partial}\n\ndata: [DONE]\n\n")]);
     assert_eq!(receive(Wire::OpenAi, done_too_soon).unwrap_err().kind, ErrorKind::BadReply);
+}
 
-    let cut =
-        receive(Wire::OpenAi, events([delta(json!({"content": "So"})), partial, finish("length")])).unwrap();
-    assert_eq!((cut.content, cut.stop_reason), (vec![Block::text("So")], StopReason::Length));
+#[test]
+fn a_call_cut_by_the_output_limit_is_marked_for_repair() {
+    for written in ["", r#"{"path":"a"#] {
+        let whole = fragment(Some(0), Some("x"), Some("read"), "{}");
+        let cut = fragment(Some(1), Some("y"), Some("read"), written);
+        let message = receive(Wire::OpenAi, events([whole, cut, finish("length")])).unwrap();
+        let errors: Vec<_> = message.tool_calls().map(|call| call.arguments_error.as_deref()).collect();
+        assert!(matches!(errors[..], [None, Some(error)] if error.contains("output limit")), "{errors:?}");
+    }
+}
+
+#[test]
+fn half_of_an_emoji_becomes_a_replacement_character() {
+    let event = r#"data: {"choices":[{"delta":{"content":"\ud83d \\ud83d \ud83d\ud83d\ude00\ude00好"}}]}"#;
+    let message = receive(Wire::OpenAi, Reply::raw([event, "\n\ndata: [DONE]\n\n"])).unwrap();
+    assert_eq!(message.text(), "\u{fffd} \\ud83d \u{fffd}😀\u{fffd}好");
+}
+
+#[test]
+fn only_a_leading_think_block_is_reasoning_wherever_the_text_is_cut() {
+    for (sent, thinking, text) in [
+        ("\n<think>\n想 a<b </thin</think>\n\n好 <think>x</think>", "想 a<b </thin", "好 <think>x</think>"),
+        ("<think>\n\n</think>\n\nHi", "", "Hi"),
+        (" <thing>", "", " <thing>"),
+        ("<thin", "", "<thin"),
+        ("Use <think>x</think>", "", "Use <think>x</think>"),
+    ] {
+        let chars: Vec<_> = sent.chars().collect();
+        for size in [1, 2, 5, 100] {
+            let deltas = chars.chunks(size).map(|piece| delta(json!({"content": String::from_iter(piece)})));
+            let message = receive(Wire::OpenAi, events(deltas.chain([finish("stop")]))).unwrap();
+            let thought = match &message.content[0] {
+                Block::Thinking(block) => block.thinking.as_str(),
+                _ => "",
+            };
+            assert_eq!((thought, message.text().as_str()), (thinking, text), "in pieces of {size}");
+        }
+    }
 }
 
 #[test]

@@ -2,10 +2,16 @@
 
 mod llama_cpp;
 
-use moltbot_testkit::{Gate, Home, Reply, ScriptedModel, TlsFront, Wire, home, json};
+use moltbot_testkit::{Gate, Home, Reply, ScriptedModel, TlsFront, Value, Wire, home, json};
 
 fn served_at(home: Home, base_url: &str) -> Home {
     home.with_config(json!({"models": {"providers": {"scripted": {"baseUrl": base_url}}}}))
+}
+
+/// A chat completion that is one delta.
+fn completion(delta: Value, finish_reason: &str) -> Reply {
+    let event = json!({"choices": [{"delta": delta, "finish_reason": finish_reason}]});
+    Reply::raw([format!("data: {event}\n\n")])
 }
 
 #[test]
@@ -52,6 +58,7 @@ fn a_presets_key_comes_from_its_usual_variable() {
 
     assert_eq!(home.ask("hi").success(), "Hello.\n");
     assert_eq!(model.request(0).header("x-api-key"), Some("sk-from-the-environment"));
+    assert_eq!(model.request(0).body["max_tokens"], 32_000);
 }
 
 #[test]
@@ -114,6 +121,73 @@ fn a_call_from_a_broken_stream_is_neither_run_nor_replayed() {
         assert!(!home.workspace().join("half.txt").exists());
         assert!(!model.request(1).body.to_string().contains("half.txt"));
     }
+}
+
+#[test]
+fn a_model_may_have_nothing_to_add_to_a_tools_result() {
+    for wire in Wire::BOTH {
+        let write = Reply::call("write", json!({"path": "done.txt", "content": "x"}));
+        let model = ScriptedModel::play([write, Reply::empty(), Reply::text("Yes.")]).over(wire);
+        let home = home!().with_model(&model);
+
+        assert_eq!(home.ask("Write it.").success().trim(), "");
+        assert_eq!(home.read("done.txt"), "x");
+        assert_eq!(home.ask("Is it there?").success(), "Yes.\n");
+    }
+}
+
+#[test]
+fn the_model_learns_that_its_call_was_cut_off() {
+    let call =
+        json!({"id": "a", "function": {"name": "write", "arguments": r#"{"path":"r.md","content":"Lo"#}});
+    let model =
+        ScriptedModel::play([completion(json!({"tool_calls": [call]}), "length"), Reply::text("In parts.")]);
+    let home = home!().with_model(&model);
+
+    assert_eq!(home.ask("Write the report.").success(), "In parts.\n");
+    assert!(model.request(1).last_tool_result().unwrap().contains("cut off at the output limit"));
+    assert!(!home.workspace().join("r.md").exists());
+}
+
+#[test]
+fn a_calls_signature_goes_back_to_its_model_alone() {
+    let extra = json!({"google": {"thought_signature": "sealed"}});
+    let call = json!({"id": "a", "function": {"name": "read", "arguments": "{}"}, "extra_content": extra});
+    let texts = ["One.", "Two.", "Three."].map(Reply::text);
+    let model =
+        ScriptedModel::play([completion(json!({"tool_calls": [call]}), "stop")].into_iter().chain(texts));
+    let home = home!().with_model(&model);
+    home.ask("Read.").success();
+    home.ask("Again.").success();
+    home.configure(json!({"agents": {"defaults": {"model": {"primary": "scripted/other"}}}}));
+    home.ask("And you?").success();
+
+    let sent = [1, 2, 3].map(|index| {
+        let request = model.request(index);
+        let calls = request.messages().iter().find_map(|message| message.get("tool_calls"));
+        calls.unwrap()[0]["extra_content"].clone()
+    });
+    assert_eq!(sent, [extra.clone(), extra, Value::Null]);
+}
+
+#[test]
+fn reasoning_between_tags_is_kept_out_of_the_answer() {
+    for wire in Wire::BOTH {
+        let replies = ["<think>\nThey greet me.\n</think>\n\nHello.", "Bye."].map(Reply::text);
+        let model = ScriptedModel::play(replies).over(wire);
+        let home = home!().with_model(&model);
+
+        assert_eq!(home.ask("hi").success(), "Hello.\n");
+        home.ask("bye").success();
+        assert!(model.request(1).assistant_texts().concat().contains("They greet me."));
+    }
+}
+
+#[test]
+fn an_overlong_conversation_names_the_way_out() {
+    let model = ScriptedModel::play([Reply::error(400, "prompt is too long")]);
+    let error = home!().with_model(&model).ask("hi").failure();
+    assert!(error.contains("prompt is too long") && error.contains("/new"), "{error}");
 }
 
 #[test]
