@@ -37,8 +37,6 @@ fn build() -> Result<()> {
     run(Command::new("node")
         .arg(packages.join("esbuild/bin/esbuild"))
         .args(["src/boot.ts", "--bundle", "--format=iife", "--keep-names", "--log-level=error"])
-        // Packages use Node's name for it while they load, before the library has set any global.
-        .arg("--define:global=globalThis")
         .arg(format!("--outfile={}", library.display()))
         .env("NODE_PATH", &packages)
         .current_dir(guest))?;

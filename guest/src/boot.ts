@@ -2,6 +2,7 @@
 
 import { engine } from "./core/engine.ts";
 import { installStacks, reportUncaught } from "./core/errors.ts";
+import { mendLanguage } from "./core/language/index.ts";
 import type { Library } from "./core/library.ts";
 import { hasWork, runCallback, runLoop, trackRejection } from "./core/loop.ts";
 import { loadModule, resolveImport, startMain } from "./core/modules.ts";
@@ -10,10 +11,13 @@ import { exit, lifecycle, type Program, setProgram } from "./core/process.ts";
 import { addBuiltins } from "./core/resolve.ts";
 import { intl } from "./intl/index.ts";
 import { node } from "./node/index.ts";
+import { refuseLegacyMatches } from "./node/regexp.ts";
 
 const libraries: Library[] = [node, intl];
 
 installStacks();
+mendLanguage();
+refuseLegacyMatches();
 for (const library of libraries) {
   addBuiltins(library);
   Object.defineProperties(globalThis, Object.getOwnPropertyDescriptors(library.globals ?? {}));

@@ -34,6 +34,8 @@ interface Engine {
   encodeUtf8(text: string): Uint8Array<ArrayBuffer>;
   decodeUtf8(bytes: Uint8Array): string;
   now(): number;
+  /** While this is 1, the times that `Date` asks the zone about are taken as local ones. */
+  expectWallTimes(on: 0 | 1): void;
   peekPromise(promise: Promise<unknown>): [state: 0 | 1 | 2, value: unknown];
   /** Runs promise jobs until none is left. */
   runJobs(): void;

@@ -4,6 +4,7 @@ import { engine } from "./engine.ts";
 import { lifecycle } from "./process.ts";
 
 const MAX_CAUSES = 5;
+const TOO_MANY_ARGUMENTS = /^RangeError: too many arguments in function call \(only \d+ allowed\)$/i;
 
 /** Errors that no stack can place, such as a failed `import`, are given a frame by hand. */
 export function placeAt<Thrown extends Error>(error: Thrown, frame: string | undefined): Thrown {
@@ -45,7 +46,10 @@ function stackOf(error: object, engineFrames: string): string {
 }
 
 function headline(error: object): string {
-  return Error.prototype.toString.call(error);
+  const text = Error.prototype.toString.call(error);
+  return TOO_MANY_ARGUMENTS.test(text)
+    ? `${text}. Instead of spreading a long array, use a loop, reduce or concat.`
+    : text;
 }
 
 /** Ends the run with the error, unless the program has a handler for it. */

@@ -2,6 +2,7 @@
 
 import { program } from "../host.ts";
 import { absent } from "./errors.ts";
+import { NULL_DEVICE } from "./fs/descriptors.ts";
 import { ERRNO } from "./fs/errors.ts";
 import { mkdir } from "./fs/folders.ts";
 
@@ -18,6 +19,7 @@ function tmpdir(): string {
 
 export const os = {
   EOL: "\n",
+  devNull: NULL_DEVICE,
   constants: { errno: ERRNO },
   arch: () => program().arch,
   platform: () => program().platform,

@@ -38,6 +38,7 @@ bindings! { vm;
     "encodeUtf8"(text) => vm.string(text).and_then(|text| vm.new_bytes(text.as_bytes())),
     "decodeUtf8"(bytes) => vm.bytes(bytes).and_then(|bytes| vm.new_string(&String::from_utf8_lossy(&bytes))),
     "now"() => now(vm),
+    "expectWallTimes"(on) => expect_wall_times(vm, on),
     "peekPromise"(promise) => peek_promise(vm, promise),
     "runJobs"() => run_jobs(vm),
     "compile"(path, source) => compile(vm, path, source),
@@ -103,6 +104,11 @@ fn new_answer(vm: &mut Vm, answer: &RawAnswer) -> Result<Value> {
 fn output(vm: &mut Vm, stream: Stream, data: Value) -> Result<Value> {
     let bytes = vm.bytes(data)?;
     vm.state().link.output(stream, &bytes)?;
+    vm.undefined()
+}
+
+fn expect_wall_times(vm: &mut Vm, on: Value) -> Result<Value> {
+    vm.state().expects_wall_times = vm.number(on)? != 0.0;
     vm.undefined()
 }
 

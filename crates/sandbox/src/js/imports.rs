@@ -3,6 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use jiff::Timestamp;
+use jiff::tz::{AmbiguousOffset, Offset};
 use wasmtime::{AsContextMut, Caller, Engine, Linker, Result};
 
 use super::vm::{Thrown, Value, Vm};
@@ -86,7 +87,17 @@ fn track_rejection(mut guest: Guest, promise: u32, reason: u32, handled: i32) ->
 fn zone_offset(guest: Guest, high: i32, low: u32) -> i32 {
     let second = (i64::from(high) << 32) | i64::from(low);
     let beyond = if second < 0 { Timestamp::MIN } else { Timestamp::MAX };
-    guest.data().time_zone.to_offset(Timestamp::from_second(second).unwrap_or(beyond)).seconds()
+    let time = Timestamp::from_second(second).unwrap_or(beyond);
+    let State { time_zone, expects_wall_times, .. } = guest.data();
+    if !expects_wall_times {
+        return time_zone.to_offset(time).seconds();
+    }
+    // JavaScript reads a skipped or repeated time by the offset from before the change.
+    match time_zone.to_ambiguous_timestamp(Offset::UTC.to_datetime(time)).offset() {
+        AmbiguousOffset::Unambiguous { offset }
+        | AmbiguousOffset::Gap { before: offset, .. }
+        | AmbiguousOffset::Fold { before: offset, .. } => offset.seconds(),
+    }
 }
 
 fn read_clock(mut guest: Guest, clock: i32, _precision: i64, out: u32) -> Result<i32> {

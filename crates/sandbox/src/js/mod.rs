@@ -68,6 +68,8 @@ struct State {
     /// Known once the run starts. Until then the monotonic clock reads zero.
     started: Option<Instant>,
     time_zone: TimeZone,
+    /// Whether `Date` is turning a local time into an instant, rather than the reverse.
+    expects_wall_times: bool,
     sources: Sources,
     memory_cap: MemoryCap,
 }
@@ -89,6 +91,7 @@ impl Instance {
             hooks: None,
             started: None,
             time_zone: TimeZone::UTC,
+            expects_wall_times: false,
             sources: Sources::default(),
             memory_cap: MemoryCap(usize::MAX),
         };

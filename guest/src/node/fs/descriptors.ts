@@ -2,12 +2,16 @@
 
 import { callSync, Fault, write as writeOutput } from "../../host.ts";
 import { toBytes } from "../buffer/encodings.ts";
-import { invalidType, outOfRange } from "../errors.ts";
+import { invalidType, notAvailable, outOfRange } from "../errors.ts";
+import { path as paths } from "../path.ts";
 import { noStandardInput } from "../process/stdio.ts";
 import { bytesOf } from "../types.ts";
 import { invalidValue, type Mode, modeOf, onPath, type PathLike } from "./arguments.ts";
 import { constants } from "./constants.ts";
 import { asSystemError } from "./errors.ts";
+import { keep, sink, type Unlinked } from "./unlinked.ts";
+
+export const NULL_DEVICE = "/dev/null";
 
 const { O_RDONLY, O_WRONLY, O_RDWR, O_CREAT, O_EXCL, O_TRUNC, O_APPEND } = constants;
 
@@ -15,6 +19,10 @@ interface OpenFile {
   path: string;
   flags: number;
   position: number;
+  /** Whether the links in `path` have been followed. That waits until something is moved or removed. */
+  isReal?: boolean;
+  /** Stands in for `path`. */
+  unlinked?: Unlinked;
 }
 
 type Offset = number | bigint | null;
@@ -28,6 +36,10 @@ export function open(given: PathLike, how?: string | number | null, bits?: Mode)
   const flags = flagsOf(how ?? "r");
   const mode = modeOf(bits);
   onPath("open", given, (path) => {
+    if (path === NULL_DEVICE) {
+      files.set(++lastDescriptor, { path, flags, position: 0, unlinked: sink });
+      return;
+    }
     if (flags & O_CREAT) {
       const position = flags & O_EXCL ? "createNew" : flags & O_TRUNC ? "replace" : "append";
       callSync("writeFile", { path, position, mode });
@@ -52,13 +64,58 @@ export function close(fd: number): void {
 }
 
 export function pathAt(syscall: string, fd: number): string {
-  return onFile(syscall, fd, (file) => file.path);
+  return onFile(syscall, fd, (file) => {
+    if (!file.unlinked) return file.path;
+    throw notAvailable(`${syscall} of a removed file or ${NULL_DEVICE}`, "It can only be read and written.");
+  });
 }
 
-/** Keeps descriptors on their files when the program moves these. */
-export function followRename(from: string, to: string): void {
-  for (const file of files.values()) {
-    if (`${file.path}/`.startsWith(`${from}/`)) file.path = to + file.path.slice(from.length);
+/** Writes are staged, and it is the host that makes them durable when they land. */
+export function fsync(fd: number): void {
+  onFile("fsync", fd, () => {});
+}
+
+/** Renames, and keeps descriptors on their files: both those that move and the one that is replaced. */
+export function move(from: string, to: string): void {
+  const rename = () => callSync("rename", { from, to });
+  if (files.size === 0) return void rename();
+  const [source, target] = [realEntry(from), realEntry(to)];
+  const moved = openWithin(source);
+  unlinking(source === target ? [] : openWithin(target), rename);
+  for (const file of moved) file.path = target + file.path.slice(source.length);
+}
+
+/** Removes, and lets descriptors go on using what was there. */
+export function remove(path: string, what: "file" | "emptyDir" | "tree"): void {
+  unlinking(files.size === 0 ? [] : openWithin(realEntry(path)), () => callSync("remove", { path, what }));
+}
+
+function unlinking(affected: OpenFile[], change: () => void): void {
+  const read = new Set(affected.filter((file) => !(file.flags & O_WRONLY)).map((file) => file.path));
+  const kept = new Map([...read].map((path) => [path, keep(path)]));
+  change();
+  for (const file of affected) file.unlinked = kept.get(file.path) ?? sink;
+}
+
+function openWithin(entry: string): OpenFile[] {
+  const linked = [...files.values()].filter((file) => !file.unlinked);
+  for (const file of linked) {
+    if (!file.isReal) Object.assign(file, { path: real(file.path), isReal: true });
+  }
+  return linked.filter((file) => `${file.path}/`.startsWith(`${entry}/`));
+}
+
+/** Follows links up to the last name, which is what a rename or a removal acts on. */
+function realEntry(path: string): string {
+  return paths.join(real(paths.dirname(path)), paths.basename(path));
+}
+
+function real(path: string): string {
+  try {
+    return callSync("realPath", { path }).value;
+  } catch (error) {
+    if (error instanceof Fault) return path;
+    throw error;
   }
 }
 
@@ -91,7 +148,9 @@ export function readBytes(fd: number, length?: number, at?: number): Uint8Array 
   if (fd === 0) throw noStandardInput();
   return onFile("read", fd, (file) => {
     if (file.flags & O_WRONLY) throw badDescriptor();
-    const { body } = callSync("readFile", { path: file.path, offset: at ?? file.position, length });
+    const offset = at ?? file.position;
+    const body =
+      file.unlinked?.read(offset, length) ?? callSync("readFile", { path: file.path, offset, length }).body;
     if (at === undefined) file.position += body.length;
     return body;
   });
@@ -104,7 +163,12 @@ export function writeBytes(fd: number, bytes: Uint8Array, at?: number): void {
   }
   onFile("write", fd, (file) => {
     if (!(file.flags & (O_WRONLY | O_RDWR))) throw badDescriptor();
-    const { path, flags } = file;
+    const { path, flags, unlinked } = file;
+    if (unlinked) {
+      const end = unlinked.write(bytes, flags & O_APPEND ? undefined : (at ?? file.position));
+      if (at === undefined) file.position = end;
+      return;
+    }
     callSync(
       "writeFile",
       { path, position: flags & O_APPEND ? "append" : { at: at ?? file.position } },

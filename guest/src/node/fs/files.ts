@@ -5,7 +5,7 @@ import { type Buffer, bufferOrText } from "../buffer/buffer.ts";
 import { toBytes } from "../buffer/encodings.ts";
 import { type Mode, modeOf, type Options, onPath, onPaths, optionsOf, type PathLike } from "./arguments.ts";
 import { constants } from "./constants.ts";
-import { close, followRename, open, readBytes, writeBytes } from "./descriptors.ts";
+import { close, move, NULL_DEVICE, open, readBytes, remove, writeBytes } from "./descriptors.ts";
 import { asSystemError } from "./errors.ts";
 
 type FileOptions = Options<{ flag: string | number; mode: Mode }>;
@@ -17,7 +17,7 @@ const STANDARD: Record<string, number> = { "/dev/stdin": 0, "/dev/stdout": 1, "/
 export function readFile(given: PathLike | number, options?: FileOptions): Buffer | string {
   const { encoding, flag = "r" } = optionsOf(options);
   const file = orDescriptor(given);
-  if (typeof file === "number" || flag !== "r")
+  if (typeof file === "number" || file === NULL_DEVICE || flag !== "r")
     return bufferOrText(withFile(file, flag, undefined, readBytes), encoding);
   const bytes = onPath("open", file, (path) => {
     try {
@@ -34,7 +34,7 @@ export function writeFile(given: PathLike | number, data: unknown, options?: Fil
   const { encoding, flag = "w", mode } = optionsOf(options);
   const bytes = toBytes("data", data, encoding);
   const file = orDescriptor(given);
-  if (typeof file === "number" || !Object.hasOwn(POSITIONS, flag)) {
+  if (typeof file === "number" || file === NULL_DEVICE || !Object.hasOwn(POSITIONS, flag)) {
     withFile(file, flag, mode, (fd) => writeBytes(fd, bytes));
   } else {
     onPath("open", file, (path) =>
@@ -57,14 +57,11 @@ export function copyFile(source: PathLike, target: PathLike, mode = 0): void {
 }
 
 export function rename(source: PathLike, target: PathLike): void {
-  onPaths("rename", source, target, (from, to) => {
-    callSync("rename", { from, to });
-    followRename(from, to);
-  });
+  onPaths("rename", source, target, move);
 }
 
 export function unlink(given: PathLike): void {
-  onPath("unlink", given, (path) => callSync("remove", { path, what: "file" }));
+  onPath("unlink", given, (path) => remove(path, "file"));
 }
 
 function orDescriptor(given: PathLike | number): PathLike | number {

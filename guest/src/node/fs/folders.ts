@@ -5,6 +5,7 @@ import { coded } from "../errors.ts";
 import { random } from "../natives.ts";
 import { path as paths } from "../path.ts";
 import { type Mode, modeOf, type Options, onPath, optionsOf, type PathLike, pathOf } from "./arguments.ts";
+import { remove } from "./descriptors.ts";
 import { lstat } from "./metadata.ts";
 import { Dirent } from "./stats.ts";
 
@@ -80,7 +81,7 @@ export function mkdtemp(prefix: PathLike): string {
 
 export function rmdir(given: PathLike, options?: { recursive?: boolean }): void {
   const what = options?.recursive && lstat(given)?.isDirectory() ? "tree" : "emptyDir";
-  onPath("rmdir", given, (path) => callSync("remove", { path, what }));
+  onPath("rmdir", given, (path) => remove(path, what));
 }
 
 export function rm(given: PathLike, options?: { recursive?: boolean; force?: boolean }): void {
@@ -90,6 +91,5 @@ export function rm(given: PathLike, options?: { recursive?: boolean; force?: boo
     const message = `Path is a directory: rm returned EISDIR (is a directory) ${pathOf(given)}`;
     throw Object.assign(coded(new Error(message), "ERR_FS_EISDIR"), { syscall: "rm", path: pathOf(given) });
   }
-  if (stats)
-    onPath("rm", given, (path) => callSync("remove", { path, what: stats.isDirectory() ? "tree" : "file" }));
+  if (stats) onPath("rm", given, (path) => remove(path, stats.isDirectory() ? "tree" : "file"));
 }

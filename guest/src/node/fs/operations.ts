@@ -1,6 +1,6 @@
 /** Every synchronous operation, by the name from which its three forms are derived. */
 
-import { close, open, pathAt, read, write, writev } from "./descriptors.ts";
+import { close, fsync, open, pathAt, read, write, writev } from "./descriptors.ts";
 import { appendFile, copyFile, readFile, rename, truncate, unlink, writeFile } from "./files.ts";
 import { mkdir, mkdtemp, opendir, readdir, rm, rmdir } from "./folders.ts";
 import { access, chmod, lstat, readlink, realpath, stat, symlink, utimes } from "./metadata.ts";
@@ -29,9 +29,6 @@ export const onPaths = {
   utimes,
   writeFile,
 };
-
-/** Writes are staged, and it is the host that makes them durable when they land. */
-const fsync = (fd: number) => void pathAt("fsync", fd);
 
 export const onDescriptors = {
   close,
