@@ -19,6 +19,9 @@ use crate::standing::Standing;
 const INTERRUPTED: &str = "This call was interrupted, and its outcome is unknown: it may or may not have taken \
                            effect. Check before you repeat it.";
 
+/// Without it, an order that the owner stopped would reach the next turn as if it still stood.
+const STOPPED: &str = "[This turn was stopped. I will not carry on with it unless I am asked to.]";
+
 pub(crate) struct Conversation<'a> {
     session: &'a Session,
     standing: Standing,
@@ -98,6 +101,9 @@ fn for_model(mut message: Message, zone: &TimeZone) -> Message {
         // A reply that broke off may hold half a call, or reasoning without its signature.
         Message::Assistant(reply) if matches!(reply.stop_reason, StopReason::Error | StopReason::Aborted) => {
             reply.content.retain(|block| matches!(block, Block::Text { .. }));
+            if reply.stop_reason == StopReason::Aborted {
+                reply.content.push(Block::text(STOPPED));
+            }
         }
         Message::Assistant(_) | Message::ToolResult(_) => {}
     }

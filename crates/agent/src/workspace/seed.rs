@@ -63,7 +63,9 @@ pub fn seed(folder: &Path, skip_bootstrap: bool) -> Result<Seeded, Error> {
             Err(cause) => return Err(Error { path, cause }),
         }
     }
-    Ok(Seeded { files, repository: brand_new && !has(folder, ".git") && git_init(folder) })
+    // A repository in the home folder would take in every file and project below it.
+    let is_home = std::env::home_dir().is_some_and(|home| home == folder);
+    Ok(Seeded { files, repository: brand_new && !is_home && !has(folder, ".git") && git_init(folder) })
 }
 
 /// The owner's own files do not count: a folder of documents is still a new home for the agent.

@@ -176,7 +176,6 @@ fn fetch_takes_nodes_bodies_and_redirect_modes() {
 }
 
 #[test]
-#[ignore = "needs the pool to queue calls by `Call::may_overlap`"]
 fn a_request_that_hangs_holds_up_no_other_and_can_be_aborted() {
     let (host, listener) = (echo_server(), TcpListener::bind("127.0.0.1:0").unwrap());
     let silent = listener.local_addr().unwrap().to_string();

@@ -266,7 +266,8 @@ fn abort_during_a_reply_keeps_its_text() {
     let stored = socket.history("main").pop().unwrap();
     assert_eq!((message_text(&stored).as_str(), &stored["stopReason"]), ("你好", &json!("aborted")));
     socket.chat("main", "Still there?");
-    assert_eq!(model.request(1).assistant_texts(), ["你好"]);
+    let replayed = model.request(1).assistant_texts().concat();
+    assert!(replayed.starts_with("你好") && replayed.contains("[This turn was stopped."), "{replayed}");
 }
 
 #[test]

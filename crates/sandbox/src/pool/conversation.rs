@@ -75,15 +75,15 @@ async fn converse(
 
     // File calls take turns, which keeps their order and holds one file's content in memory at a time.
     let (files, mut file_queue) = mpsc::unbounded_channel();
-    let (tools, mut tool_queue) = mpsc::unbounded_channel();
+    let (overlapping, mut overlapping_queue) = mpsc::unbounded_channel();
     let answer = |request| conversation.answer(request);
     let answer_files = poll_fn(|cx| file_queue.poll_recv(cx)).for_each(answer);
-    let answer_tools =
-        poll_fn(|cx| tool_queue.poll_recv(cx)).for_each_concurrent(MAX_TOOL_CALLS_AT_ONCE, answer);
+    let answer_overlapping =
+        poll_fn(|cx| overlapping_queue.poll_recv(cx)).for_each_concurrent(MAX_TOOL_CALLS_AT_ONCE, answer);
     tokio::select! {
-        ending = conversation.listen(&mut worker.stdout, &files, &tools) => ending,
+        ending = conversation.listen(&mut worker.stdout, &files, &overlapping) => ending,
         () = answer_files => unreachable!("the queue's sender outlives this select"),
-        () = answer_tools => unreachable!("the queue's sender outlives this select"),
+        () = answer_overlapping => unreachable!("the queue's sender outlives this select"),
     }
 }
 
@@ -109,7 +109,7 @@ impl Conversation<'_> {
         &'a self,
         stdout: &mut BufReader<ChildStdout>,
         files: &mpsc::UnboundedSender<Request<'a>>,
-        tools: &mpsc::UnboundedSender<Request<'a>>,
+        overlapping: &mpsc::UnboundedSender<Request<'a>>,
     ) -> io::Result<Ending> {
         let mut output_left = self.limits.output_bytes;
         loop {
@@ -119,8 +119,8 @@ impl Conversation<'_> {
                     let cost = u32::try_from(call.get().len() + body.len() + CALL_OVERHEAD_BYTES);
                     let cost = cost.unwrap_or(u32::MAX).min(self.capacity);
                     let _charge = self.in_transit.acquire_many(cost).await.map_err(io::Error::other)?;
-                    let call = serde_json::from_str(call.get());
-                    let queue = if matches!(call, Ok(Call::Tool { .. })) { tools } else { files };
+                    let call = serde_json::from_str::<Call>(call.get());
+                    let queue = if call.as_ref().is_ok_and(Call::may_overlap) { overlapping } else { files };
                     queue.send(Request { id, call, body, _charge }).map_err(|_| out_of_turn())?;
                 }
                 FromWorker::Output(stream) if body.len() > output_left => {
