@@ -48,7 +48,7 @@ impl ThinkTags {
                 split.thinking = thinking.to_owned();
                 (self.held, self.place) = (rest.to_owned(), Place::Gap);
             } else {
-                let tag = self.held.rfind('<').filter(|at| CLOSE.starts_with(&self.held[*at..]));
+                let tag = self.held.rfind('<').filter(|at| CLOSE.starts_with(self.held.split_at(*at).1));
                 split.thinking = self.held.drain(..tag.unwrap_or(self.held.len())).collect();
             }
         }
