@@ -99,7 +99,6 @@ fn responses_and_failures_are_told_as_curl_tells_them() {
 }
 
 #[test]
-#[ignore = "needs the pool to queue calls by `Call::may_overlap`"]
 fn max_time_gives_up_on_a_stalled_server() {
     let (home, host) = served();
     assert_eq!(exec(&home, [&format!("curl -s -m 0.2 {host}/stall || echo $?")]), ["28"]);
