@@ -16,6 +16,7 @@ pub use grant::{Call, Pin, SpawnGrant, quote};
 pub use layout::{Folders, Layout, TooManyFiles};
 pub use reach::Reach;
 
+use crate::net::Hosts;
 use crate::places::resolve;
 use crate::{Decision, Grant, Places, Policy, Principal, ReadLink, Reason, RuleError, Rules, SpawnRule};
 use forms::Form;
@@ -155,6 +156,7 @@ impl SpawnPolicy {
             if written.write.iter().any(not_a_path) {
                 return Err(error("must list plain paths under write, with no wildcard or variable"));
             }
+            Hosts::parse("policy.spawn.allow[].net", &written.net)?;
             let path = absolute(name);
             let program = (path.parent().zip(path.file_name()))
                 .filter(|_| name.contains('/'))
