@@ -241,7 +241,7 @@ while not os.path.exists('made/other.txt'): time.sleep(0.02)`))",
 
 #[test]
 fn descendants_die_with_moltbot_and_their_changes_can_be_undone() {
-    for signal in ["INT", "KILL"] {
+    for signal in ["TERM", "KILL"] {
         let home = with_writing("python3");
         home.write("old.txt", "old");
         let mut process = start(&home, &format!("await {LINGERING}.output()"));
@@ -266,7 +266,7 @@ fn descendants_die_with_a_run_that_fails() {
          await python('import os, time\\nwhile os.path.exists(\"old.txt\"): time.sleep(0.02)').output();
          process.exit(3);"
     );
-    assert_has(&start(&home, &code).finish().failure(), &["old.txt"]);
+    assert_has(&start(&home, &code).finish().failure(), &["had already landed"]);
     assert!(File::open(home.workspace().join("lock")).unwrap().try_lock().is_ok());
 }
 

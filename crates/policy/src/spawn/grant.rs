@@ -6,8 +6,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::Places;
 
+/// Boxed, because every decision has room for a grant.
+pub type SpawnGrant = Box<CommandGrant>;
+
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct SpawnGrant {
+pub struct CommandGrant {
     pub program: PathBuf,
     /// The arguments that a command must begin with.
     pub args: Vec<String>,
@@ -47,7 +50,7 @@ pub struct Call {
     pub text: String,
 }
 
-impl SpawnGrant {
+impl CommandGrant {
     pub(crate) fn describe(&self, places: &Places) -> String {
         let mut parts = vec![match &self.call {
             Some(call) => format!("run, this one time, {}", call.text),

@@ -12,7 +12,7 @@ mod reach;
 
 use std::path::{Path, PathBuf};
 
-pub use grant::{Call, Pin, SpawnGrant, quote};
+pub use grant::{Call, CommandGrant, Pin, SpawnGrant, quote};
 pub use layout::{Folders, Layout, TooManyFiles};
 pub use reach::Reach;
 
@@ -117,7 +117,7 @@ impl Policy {
                     "the owner must read it whole, and it is over {MAX_SHOWN_CHARS} characters; save the code as a script"
                 )))
             }
-            None => self.undecided(objection, Grant::Spawn(needed)),
+            None => self.undecided(objection, Grant::Spawn(needed.into())),
         }
     }
 
@@ -189,7 +189,7 @@ impl SpawnPolicy {
 }
 
 /// The grant to ask for: as wide as is useful, and no wider than the owner can judge.
-fn needed_grant(request: &SpawnRequest, terms: Terms<'_>) -> SpawnGrant {
+fn needed_grant(request: &SpawnRequest, terms: Terms<'_>) -> CommandGrant {
     let form = request.form();
     let listed = |name: &String| matches!(terms, Terms::Rule(rule) if rule.written.env.contains(name));
     let free = |name: &String| env::is_harmless(name) || listed(name) && !env::steers(name);
@@ -203,7 +203,7 @@ fn needed_grant(request: &SpawnRequest, terms: Terms<'_>) -> SpawnGrant {
         Terms::OwnersYes if form.is_interpreter() => pinned_script.map(|index| index + 1),
         Terms::OwnersYes => Some(form.prefix()),
     };
-    SpawnGrant {
+    CommandGrant {
         program: request.program.clone(),
         args: request.args[..prefix.unwrap_or(request.args.len())].to_vec(),
         // A yes to a bare `make` is no yes to `make install`.
@@ -216,7 +216,7 @@ fn needed_grant(request: &SpawnRequest, terms: Terms<'_>) -> SpawnGrant {
     }
 }
 
-fn covers(given: &SpawnGrant, needed: &SpawnGrant) -> bool {
+fn covers(given: &CommandGrant, needed: &CommandGrant) -> bool {
     let within = |needed: &[String], given: &[String]| needed.iter().all(|item| given.contains(item));
     (&given.program, &given.args, given.exact) == (&needed.program, &needed.args, needed.exact)
         && (&given.pins, &given.call) == (&needed.pins, &needed.call)
