@@ -29,7 +29,7 @@ const MIN_WORKERS: usize = 8;
 /// A cheaply cloned handle on all agents, with the database, broker, workers and model client they share.
 #[derive(Clone)]
 pub struct Agents {
-    all: Arc<[Agent]>,
+    pub(crate) all: Arc<[Agent]>,
     broker: Broker,
 }
 

@@ -13,6 +13,7 @@ mod event;
 mod masking;
 mod program;
 mod prompt;
+mod reload;
 mod session_prompt;
 mod standing;
 mod tools;

@@ -15,7 +15,7 @@ pub struct Clients(pub Weak<Shared>);
 impl Approver for Clients {
     async fn ask(&self, question: Question) -> Option<Answer> {
         let shared = self.0.upgrade()?;
-        let session = question.session.as_deref().and_then(|key| shared.agents.session_key(key, None).ok());
+        let session = question.session.as_deref().and_then(|key| shared.agents().session_key(key, None).ok());
         let turn = session.and_then(|session| shared.lanes.running(&session));
         // Whoever started the turn may have left, and can still answer from another client.
         let has_audience = turn.as_ref().is_some_and(|turn| turn.sender_may_approve)

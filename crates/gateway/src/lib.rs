@@ -14,14 +14,14 @@ mod hub;
 mod lanes;
 mod limits;
 mod methods;
+mod reload;
 mod server;
 mod socket;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Instant, SystemTime, UNIX_EPOCH};
 
-use moltbot_agent::Agents;
-use moltbot_config::{Config, Secret};
+use moltbot_config::Secret;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -32,8 +32,7 @@ pub use self::server::Gateway;
 
 /// What a gateway's connections and lanes have in common.
 struct Shared {
-    config: Arc<Config>,
-    agents: Agents,
+    live: reload::Live,
     token: Secret,
     started: Instant,
     hub: hub::Hub,

@@ -33,8 +33,7 @@ impl Gateway {
     /// A gateway to the configured agents, for clients that show `token`.
     pub async fn open(config: Arc<Config>, token: Secret) -> Result<Self, Error> {
         let shared = Arc::new(Shared {
-            agents: Agents::open(config.clone()).await?,
-            config,
+            live: crate::reload::Live::new(config.clone(), Agents::open(config).await?),
             token,
             started: Instant::now(),
             hub: Default::default(),
@@ -43,13 +42,13 @@ impl Gateway {
             connections: Default::default(),
             closing: Default::default(),
         });
-        shared.agents.broker().set_approver(Arc::new(approver::Clients(Arc::downgrade(&shared))));
+        shared.agents().broker().set_approver(Arc::new(approver::Clients(Arc::downgrade(&shared))));
         Ok(Self { shared, listeners: JoinSet::new(), claim: None })
     }
 
     /// Claims the state folder, listens on loopback, and returns the WebSocket address. Port 0 means any.
     pub async fn listen(&mut self, port: u16) -> Result<String, Error> {
-        let claim = Claim::take(self.shared.config.paths.state_dir()).await?;
+        let claim = Claim::take(self.shared.config().paths.state_dir()).await?;
         let failed = |source: io::Error| match source.kind() {
             io::ErrorKind::AddrInUse => Error::PortTaken(port),
             _ => Error::Listen { port, source },
@@ -92,7 +91,7 @@ impl Gateway {
         self.shared.connections.close();
         // A client that is not reading is not worth a warning.
         let _ = timeout(CLIENTS_STOP_TIME, self.shared.connections.wait()).await;
-        if let Err(error) = self.shared.agents.shutdown().await {
+        if let Err(error) = self.shared.agents().shutdown().await {
             tracing::warn!("{}", crate::describe(&error));
         }
     }

@@ -12,6 +12,6 @@ impl Serve for Health {
 }
 
 pub fn current_health(shared: &Shared) -> HealthResult {
-    let default_agent_id = shared.config.default_agent().id.clone();
+    let default_agent_id = shared.config().default_agent().id.clone();
     HealthResult { ok: true, ts: now_ms(), default_agent_id, ..HealthResult::default() }
 }

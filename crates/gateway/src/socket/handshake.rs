@@ -116,7 +116,8 @@ fn granted(mut asked: Vec<Scope>, protocol: u32) -> Vec<Scope> {
 }
 
 fn hello(shared: &Shared, peer: &Peer, id: Uuid) -> Hello {
-    let agent = &shared.config.default_agent().id;
+    let config = shared.config();
+    let agent = &config.default_agent().id;
     Hello {
         protocol: peer.protocol,
         server: ServerInfo { version: env!("CARGO_PKG_VERSION").into(), conn_id: id.to_string() },
