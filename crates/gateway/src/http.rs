@@ -19,12 +19,18 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use crate::allowance::Allowance;
 use crate::{Shared, limits, socket};
 
+/// Every route. A handler that needs the owner takes [`Owner`](crate::auth::Owner) as an argument.
+#[rustfmt::skip]
+fn routes() -> Router<Arc<Shared>> {
+    Router::new()
+        .route("/", get(root))
+}
+
 /// Serves `stream` in a task of its own.
 pub fn serve(shared: &Arc<Shared>, stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static) {
     let allowance = Allowance::default();
     let stream = TokioIo::new(allowance.limit(stream, limits::HANDSHAKE_BYTES));
-    let routes = Router::new()
-        .route("/", get(root))
+    let routes = routes()
         .layer(middleware::from_fn(refuse_other_sites))
         .layer(Extension(allowance))
         .with_state(shared.clone());

@@ -3,29 +3,47 @@
 //! Sending never waits. An event is serialised once and shared between the queues, and a client whose queue
 //! outgrows its limit is dropped, so a slow reader costs a run and the other readers nothing.
 
+use std::collections::BTreeMap;
+use std::net::IpAddr;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
-use moltbot_protocol::{Event, Grant, Scope};
+use moltbot_protocol::{ClientInfo, Event, Grant, Role, Scope};
 use serde::Serialize;
 use serde_json::value::RawValue;
-use tokio::sync::{Semaphore, mpsc};
+use tokio::sync::{Semaphore, mpsc, watch};
 use tokio_util::sync::CancellationToken;
+use uuid::Uuid;
 
 use crate::{limits, locked};
 
 /// What the handshake settled about a client.
 #[derive(Debug)]
 pub struct Peer {
-    /// What it calls itself.
+    pub connection: Uuid,
+    pub connected_at_ms: u64,
+    /// Where it is, as far as trusted proxies say.
+    pub address: IpAddr,
+    /// What it calls itself: `client.id`.
     pub name: String,
+    pub client: ClientInfo,
     pub protocol: u32,
+    /// Its role and scopes.
     pub grant: Grant,
+    /// The paired device whose key it has shown. A node always has one.
+    pub device_id: Option<String>,
+    pub caps: Vec<String>,
+    pub commands: Vec<String>,
+    pub permissions: BTreeMap<String, bool>,
     pub wants_tool_events: bool,
     pub answers_own_turns_only: bool,
 }
 
 impl Peer {
+    pub fn is_node(&self) -> bool {
+        self.grant.role == Role::Node
+    }
+
     pub fn may_approve(&self) -> bool {
         self.grant.allows(&Scope::Approvals)
     }
@@ -62,6 +80,7 @@ impl Outgoing {
 #[derive(Default)]
 pub struct Hub {
     members: Mutex<Vec<Arc<Member>>>,
+    changes: watch::Sender<u64>,
 }
 
 impl Hub {
@@ -73,11 +92,23 @@ impl Hub {
             places_to_wait: Semaphore::new(limits::WAITING_REQUESTS),
             sender,
             backlog: AtomicUsize::new(0),
-            too_slow: CancellationToken::new(),
+            dismissal: OnceLock::new(),
+            leaving: CancellationToken::new(),
         });
         member.send(Outgoing::Response(hello));
         locked(&self.members).push(member.clone());
+        self.changes.send_modify(|count| *count += 1);
         (member.clone(), Queue { hub: self, member, receiver })
+    }
+
+    /// Everyone who is connected, the earliest first.
+    pub fn members(&self) -> Vec<Arc<Member>> {
+        locked(&self.members).clone()
+    }
+
+    /// A count that rises after each client has come or gone.
+    pub fn changes(&self) -> watch::Receiver<u64> {
+        self.changes.subscribe()
     }
 
     pub fn has(&self, wanted: impl Fn(&Member) -> bool) -> bool {
@@ -112,10 +143,12 @@ pub struct Member {
     pub places_to_wait: Semaphore,
     sender: mpsc::UnboundedSender<Outgoing>,
     backlog: AtomicUsize,
-    too_slow: CancellationToken,
+    dismissal: OnceLock<&'static str>,
+    leaving: CancellationToken,
 }
 
 impl Member {
+    /// Sends `event` to this client alone.
     pub fn notify(self: &Arc<Self>, event: &impl Event) {
         deliver(event, std::slice::from_ref(self));
     }
@@ -123,16 +156,23 @@ impl Member {
     pub fn send(&self, frame: Outgoing) {
         // Only what is already waiting counts, so that no single frame is too large for a prompt reader.
         if self.backlog.fetch_add(frame.bytes(), Ordering::Relaxed) > limits::BACKLOG_BYTES {
-            self.too_slow.cancel();
+            self.dismiss("slow consumer");
         } else {
             // This fails only if the client has just left.
             let _ = self.sender.send(frame);
         }
     }
 
-    /// Completes when the client has fallen too far behind.
-    pub async fn too_slow(&self) {
-        self.too_slow.cancelled().await;
+    /// Ends the connection at once, with whatever it has not yet been sent.
+    pub fn dismiss(&self, reason: &'static str) {
+        self.dismissal.get_or_init(|| reason);
+        self.leaving.cancel();
+    }
+
+    /// Completes when the client has gone or has been dismissed, with the reason in that case.
+    pub async fn left(&self) -> Option<&'static str> {
+        self.leaving.cancelled().await;
+        self.dismissal.get().copied()
     }
 }
 
@@ -154,5 +194,7 @@ impl Queue<'_> {
 impl Drop for Queue<'_> {
     fn drop(&mut self) {
         locked(&self.hub.members).retain(|member| !Arc::ptr_eq(member, &self.member));
+        self.member.leaving.cancel();
+        self.hub.changes.send_modify(|count| *count += 1);
     }
 }

@@ -7,6 +7,7 @@
 mod allowance;
 mod approvals;
 mod approver;
+mod auth;
 mod claim;
 mod error;
 mod http;

@@ -3,6 +3,8 @@
 //! It is always a protocol client, even when the gateway is in this process, so a turn behaves the same
 //! wherever it runs.
 
+mod target;
+
 use std::sync::Arc;
 
 use anyhow::Context;
@@ -11,6 +13,7 @@ use moltbot_gateway::{Gateway, Running};
 use moltbot_protocol::{Client, Connect, OWN_APPROVALS_ONLY, Scope};
 use uuid::Uuid;
 
+pub use self::target::Target;
 use crate::terminal;
 
 #[derive(Clone, Copy)]

@@ -1,5 +1,6 @@
 //! How a connection opens: the gateway sends a [`Challenge`], the client [`Connect`], the gateway [`Hello`].
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::RangeInclusive;
 
@@ -11,9 +12,6 @@ use crate::{Event, HealthResult, Method};
 
 /// The protocol versions that these types describe.
 pub const VERSIONS: RangeInclusive<u32> = 3..=4;
-
-/// The role of a client that acts for the owner.
-pub const OPERATOR: &str = "operator";
 
 /// The capability by which a client asks for the `tool` stream of `agent` events.
 pub const TOOL_EVENTS: &str = "tool-events";
@@ -41,15 +39,21 @@ pub struct Connect {
     pub max_protocol: u32,
     /// How the client describes itself. It grants nothing.
     pub client: ClientInfo,
-    /// [`OPERATOR`] when absent.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub role: Option<String>,
+    /// What it connects as.
+    #[serde(default)]
+    pub role: Role,
     /// The scopes asked for. [`Hello::auth`] lists those granted.
     #[serde(default)]
     pub scopes: Vec<Scope>,
     /// Optional features that the client understands, such as [`TOOL_EVENTS`].
     #[serde(default)]
     pub caps: Vec<String>,
+    /// The commands that a node offers.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub commands: Vec<String>,
+    /// What a node's operating system has granted it, such as `camera`.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub permissions: BTreeMap<String, bool>,
     /// The client's credentials.
     #[serde(default)]
     pub auth: Credentials,
@@ -71,17 +75,21 @@ impl Connect {
                 version: env!("CARGO_PKG_VERSION").into(),
                 platform: std::env::consts::OS.into(),
                 mode: "cli".into(),
+                ..ClientInfo::default()
             },
-            role: Some(OPERATOR.into()),
+            role: Role::Operator,
             scopes: scopes.to_vec(),
             caps: vec![TOOL_EVENTS.into()],
+            commands: Vec::new(),
+            permissions: BTreeMap::new(),
             auth: Credentials { token: Some(token.into()), password: None },
         }
     }
 }
 
 /// How a client describes itself.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct ClientInfo {
     /// The kind of program, such as `cli` or `webchat`.
     pub id: String,
@@ -91,6 +99,35 @@ pub struct ClientInfo {
     pub platform: String,
     /// How it is used, such as `cli`, `ui` or `backend`.
     pub mode: String,
+    /// A name for people, such as `Ada's phone`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub display_name: Option<String>,
+    /// The kind of hardware, such as `iPhone`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub device_family: Option<String>,
+    /// The exact model of hardware.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model_identifier: Option<String>,
+    /// Tells apart two copies of the program on one device.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub instance_id: Option<String>,
+}
+
+/// What a client is to the gateway.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    /// It acts for the owner, within its [`Scope`]s.
+    #[default]
+    Operator,
+    /// It offers commands, and has no scopes.
+    Node,
+}
+
+impl fmt::Display for Role {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
 }
 
 /// The shared secret, in either field. `Debug` does not show it.
@@ -227,7 +264,7 @@ pub struct SessionDefaults {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Grant {
     /// The role granted.
-    pub role: String,
+    pub role: Role,
     /// The scopes granted.
     pub scopes: Vec<Scope>,
 }

@@ -41,7 +41,7 @@ pub use chat::{
 pub use client::{Client, ClientError};
 pub use frame::{ErrorCode, ErrorShape, Event, EventFrame, Frame, Method, Request, Response};
 pub use handshake::{
-    Challenge, ClientInfo, Connect, Credentials, Features, Grant, Hello, Limits, OPERATOR, Scope, ServerInfo,
+    Challenge, ClientInfo, Connect, Credentials, Features, Grant, Hello, Limits, Role, Scope, ServerInfo,
     SessionDefaults, Snapshot, StateVersion, TOOL_EVENTS, VERSIONS,
 };
 pub use run::{

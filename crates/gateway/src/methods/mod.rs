@@ -7,10 +7,7 @@ mod health;
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
-use moltbot_protocol::{
-    ApprovalList, ApprovalRequest, ApprovalResolve, ApprovalWait, ChatAbort, ChatHistory, ChatSend,
-    ErrorCode, ErrorShape, Frame, Health, Method, Request, Response, Scope,
-};
+use moltbot_protocol::{self as protocol, ErrorCode, ErrorShape, Event, Frame, Method, Request, Response, Scope};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 use tokio::sync::SemaphorePermit;
@@ -20,15 +17,26 @@ pub use self::health::current_health;
 use crate::hub::{self, Member, Outgoing, Payload, Peer};
 use crate::{Shared, limits};
 
-static METHODS: [Entry; 8] = [
-    Entry::new::<Health>(Scope::Read),
-    Entry::new::<ChatHistory>(Scope::Read),
-    Entry::new::<ChatSend>(Scope::Write),
-    Entry::new::<ChatAbort>(Scope::Write),
-    Entry::new::<ApprovalList>(Scope::Approvals),
-    Entry::new::<ApprovalResolve>(Scope::Approvals),
-    Entry::new::<ApprovalRequest>(Scope::Approvals),
-    Entry::new::<ApprovalWait>(Scope::Approvals),
+static METHODS: &[Entry] = &[
+    Entry::new::<protocol::Health>(Scope::Read),
+    Entry::new::<protocol::ChatHistory>(Scope::Read),
+    Entry::new::<protocol::ChatSend>(Scope::Write),
+    Entry::new::<protocol::ChatAbort>(Scope::Write),
+    Entry::new::<protocol::ApprovalList>(Scope::Approvals),
+    Entry::new::<protocol::ApprovalResolve>(Scope::Approvals),
+    Entry::new::<protocol::ApprovalRequest>(Scope::Approvals),
+    Entry::new::<protocol::ApprovalWait>(Scope::Approvals),
+];
+
+/// The events that `features.events` announces.
+pub static EVENTS: &[&str] = &[
+    protocol::Challenge::NAME,
+    protocol::AgentEvent::NAME,
+    protocol::ChatEvent::NAME,
+    protocol::Approval::NAME,
+    protocol::ApprovalResolved::NAME,
+    protocol::Tick::NAME,
+    protocol::Shutdown::NAME,
 ];
 
 pub fn names() -> impl Iterator<Item = &'static str> {
@@ -100,12 +108,23 @@ trait Serve: Method + Send + 'static {
 
 struct Entry {
     name: &'static str,
-    scope: Scope,
+    /// `None` for a method of nodes.
+    scope: Option<Scope>,
     serve: fn(Call, Value) -> BoxFuture<'static, Result<Payload, ErrorShape>>,
 }
 
 impl Entry {
+    /// A method for operators that hold `scope`.
     const fn new<M: Serve>(scope: Scope) -> Self {
+        Self::with::<M>(Some(scope))
+    }
+
+    /// A method for nodes, and for no operator.
+    const fn for_nodes<M: Serve>() -> Self {
+        Self::with::<M>(None)
+    }
+
+    const fn with<M: Serve>(scope: Option<Scope>) -> Self {
         Self {
             name: M::NAME,
             scope,
@@ -121,7 +140,11 @@ fn permitted(peer: &Peer, method: &str) -> Result<&'static Entry, ErrorShape> {
         .iter()
         .find(|entry| entry.name == method)
         .ok_or_else(|| ErrorShape::invalid(format!("unknown method: {method}")))?;
-    let scope = &entry.scope;
+    let scope = match (&entry.scope, peer.is_node()) {
+        (None, true) => return Ok(entry),
+        (Some(scope), false) => scope,
+        _ => return Err(ErrorShape::invalid(format!("unauthorized role: {}", peer.grant.role))),
+    };
     if peer.grant.allows(scope) {
         return Ok(entry);
     }

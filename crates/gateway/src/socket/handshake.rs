@@ -4,10 +4,8 @@
 
 use axum::extract::ws::{Message, WebSocket, close_code};
 use moltbot_protocol::{
-    AgentEvent, Approval, ApprovalResolved, Challenge, ChatEvent, Connect, Credentials, ErrorCode,
-    ErrorShape, Event, Features, Frame, Grant, Hello, Limits, MAIN_SESSION, Method, OPERATOR,
-    OWN_APPROVALS_ONLY, Request, Response, Scope, ServerInfo, SessionDefaults, Shutdown, Snapshot,
-    StateVersion, TOOL_EVENTS, Tick, VERSIONS,
+    Challenge, Connect, Credentials, ErrorCode, ErrorShape, Event, Frame, Grant, Method, OWN_APPROVALS_ONLY,
+    Request, Response, Role, Scope, TOOL_EVENTS, VERSIONS,
 };
 use serde_json::json;
 use sha2::{Digest, Sha256};
@@ -16,17 +14,7 @@ use uuid::Uuid;
 
 use super::{End, event, next_request};
 use crate::hub::Peer;
-use crate::{Shared, limits, methods, now_ms};
-
-const EVENTS: [&str; 7] = [
-    Challenge::NAME,
-    AgentEvent::NAME,
-    ChatEvent::NAME,
-    Approval::NAME,
-    ApprovalResolved::NAME,
-    Tick::NAME,
-    Shutdown::NAME,
-];
+use crate::{Shared, methods, now_ms};
 
 /// Challenges the client and judges its `connect`. Returns who it is, and the frame that tells it so.
 pub(super) async fn perform(
@@ -39,9 +27,9 @@ pub(super) async fn perform(
     let request = next_request(socket).await?;
     let request_id = request.id.clone();
     let response = |result| serde_json::to_string(&Frame::Response(Response::new(request_id, result)));
-    match admit(shared.token.expose(), request) {
+    match admit(shared.token.expose(), id, request) {
         Ok(peer) => {
-            let hello = response(Ok(hello(shared, &peer, id)))?;
+            let hello = response(Ok(super::hello::hello(shared, &peer)))?;
             Ok((peer, hello))
         }
         Err(Refusal { error, close }) => {
@@ -63,7 +51,7 @@ impl From<ErrorShape> for Refusal {
     }
 }
 
-fn admit(token: &str, request: Request) -> Result<Peer, Refusal> {
+fn admit(token: &str, id: Uuid, request: Request) -> Result<Peer, Refusal> {
     if request.method != Connect::NAME {
         return Err(ErrorShape::invalid("invalid handshake: first request must be connect").into());
     }
@@ -75,13 +63,21 @@ fn admit(token: &str, request: Request) -> Result<Peer, Refusal> {
         return Err(Refusal { error: error.into(), close: close_code::PROTOCOL });
     }
     authenticate(token, &connect.auth)?;
-    if let Some(role) = connect.role.filter(|role| role != OPERATOR) {
+    if let role @ Role::Node = connect.role {
         return Err(ErrorShape::invalid(format!("unauthorized role: {role}")).into());
     }
     Ok(Peer {
-        name: connect.client.id,
+        connection: id,
+        connected_at_ms: now_ms(),
+        address: std::net::Ipv4Addr::LOCALHOST.into(),
+        device_id: None,
+        caps: connect.caps.clone(),
+        commands: connect.commands,
+        permissions: connect.permissions,
+        name: connect.client.id.clone(),
+        client: connect.client,
         protocol,
-        grant: Grant { role: OPERATOR.into(), scopes: granted(connect.scopes, protocol) },
+        grant: Grant { role: Role::Operator, scopes: granted(connect.scopes, protocol) },
         wants_tool_events: connect.caps.iter().any(|cap| cap == TOOL_EVENTS),
         answers_own_turns_only: connect.caps.iter().any(|cap| cap == OWN_APPROVALS_ONLY),
     })
@@ -113,34 +109,4 @@ fn granted(mut asked: Vec<Scope>, protocol: u32) -> Vec<Scope> {
     }
     asked.retain(|scope| !matches!(scope, Scope::Other(_)));
     asked
-}
-
-fn hello(shared: &Shared, peer: &Peer, id: Uuid) -> Hello {
-    let config = shared.config();
-    let agent = &config.default_agent().id;
-    Hello {
-        protocol: peer.protocol,
-        server: ServerInfo { version: env!("CARGO_PKG_VERSION").into(), conn_id: id.to_string() },
-        features: Features {
-            methods: methods::names().map(String::from).collect(),
-            events: EVENTS.map(String::from).into(),
-        },
-        snapshot: Snapshot {
-            presence: Vec::new(),
-            health: methods::current_health(shared),
-            state_version: StateVersion::default(),
-            uptime_ms: shared.started.elapsed().as_millis() as u64,
-            session_defaults: Some(SessionDefaults {
-                default_agent_id: agent.clone(),
-                main_key: MAIN_SESSION.into(),
-                main_session_key: format!("agent:{agent}:{MAIN_SESSION}"),
-            }),
-        },
-        auth: peer.grant.clone(),
-        policy: Limits {
-            max_payload: limits::FRAME_BYTES,
-            max_buffered_bytes: limits::BACKLOG_BYTES,
-            tick_interval_ms: limits::TICK_INTERVAL.as_millis() as u64,
-        },
-    }
 }

@@ -1,6 +1,7 @@
 //! One WebSocket connection, from the challenge to the close.
 
 mod handshake;
+mod hello;
 
 use std::io;
 use std::sync::Arc;
@@ -98,7 +99,7 @@ async fn converse(
     let (sink, stream) = socket.split();
     tokio::select! {
         biased;
-        () = member.too_slow() => Err(End::violation("slow consumer")),
+        Some(reason) = member.left() => Err(End::violation(reason)),
         end = write(shared, sink, queue) => end,
         end = read(shared, stream, &member) => end,
     }

@@ -1,0 +1,5 @@
+//! Who gets in.
+
+mod bearer;
+
+pub use self::bearer::Owner;
