@@ -1,6 +1,6 @@
 //! One configured agent: its settings, its sessions and its authority.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -8,8 +8,8 @@ use jiff::tz::TimeZone;
 use moltbot_broker::{Broker, Caller, Run, load_policy};
 use moltbot_config::{AgentSettings, Config};
 use moltbot_models::{Client, Model};
-use moltbot_policy::{Places, Policy, Principal};
-use moltbot_sandbox::{Pool, Program};
+use moltbot_policy::{Access, FileRequest, Places, Policy, Principal, Shape, Verdict};
+use moltbot_sandbox::{Pool, Program, ToolError, Toolbox};
 use moltbot_store::{Database, SessionKey, Sessions};
 use sha2::{Digest, Sha256};
 use tokio::sync::OnceCell;
@@ -44,6 +44,12 @@ pub(crate) struct Services {
     pub client: Client,
 }
 
+impl Services {
+    pub fn toolbox(&self) -> Result<Toolbox, ToolError> {
+        Toolbox::open(self.config.paths.state_dir().join("tools"))
+    }
+}
+
 pub(crate) struct Agent {
     pub services: Services,
     pub settings: AgentSettings,
@@ -70,7 +76,12 @@ impl Agent {
         let Places { home, workspace, .. } = policy.places();
         let home = if principal == Principal::Guest { workspace } else { home };
         let home = home.to_string_lossy().into_owned();
+        // A folder of tools that cannot be read is no reason to fail a turn.
+        let mut toolbox =
+            self.services.toolbox().inspect_err(|error| tracing::warn!("{error}")).unwrap_or_default();
+        toolbox.closed_folders = closed_folders(&policy);
         let surroundings = Program {
+            toolbox,
             cwd: workspace.to_string_lossy().into_owned(),
             env: [("HOME".to_owned(), home.clone())].into(),
             home,
@@ -134,6 +145,15 @@ impl Agent {
         );
         self.services.config.paths.sandboxes_dir().join(&self.settings.id).join(name)
     }
+}
+
+fn closed_folders(policy: &Policy) -> Vec<String> {
+    let is_closed = |path: &&Path| {
+        let request = FileRequest { access: Access::Read, path, shape: Shape::Folder };
+        policy.decide_file(request, &[]).verdict != Verdict::Allow
+    };
+    let above = policy.places().workspace.ancestors().skip(1);
+    above.filter(is_closed).map(|path| path.to_string_lossy().into_owned()).collect()
 }
 
 /// A container's zone often has no name. One with its present offset then stands in.

@@ -12,7 +12,7 @@ use moltbot_broker::{Broker, Committed, Preview, TextOrigin};
 use moltbot_config::Config;
 use moltbot_models::Client;
 use moltbot_policy::{Policy, Principal};
-use moltbot_sandbox::{Pool, PoolOptions};
+use moltbot_sandbox::{Pool, PoolOptions, ToolError, Toolbox};
 use moltbot_store::{Database, History, SessionEntry, SessionKey};
 use tokio_util::sync::CancellationToken;
 
@@ -57,6 +57,15 @@ impl Agents {
 
     pub fn broker(&self) -> &Broker {
         &self.broker
+    }
+
+    pub fn pool(&self) -> &Pool {
+        &self.all[0].services.pool
+    }
+
+    /// The WASI tools that are installed now. All agents share them.
+    pub fn toolbox(&self) -> Result<Toolbox, ToolError> {
+        self.all[0].services.toolbox()
     }
 
     /// The compiled rules of `agent`, or else of the default agent. A guest's are those of a program run as one.

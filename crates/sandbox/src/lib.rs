@@ -6,14 +6,18 @@
 
 pub mod calls;
 mod exec;
+mod glue;
 mod js;
 mod natives;
 mod pool;
 mod run;
+pub mod syntax;
+mod wasi;
 mod wire;
 mod worker;
 mod zones;
 
 pub use pool::{Pool, PoolOptions};
-pub use run::{CommandLine, Failure, Host, Kind, Limits, MAX_SOURCE_BYTES, Outcome, Program, Stream};
+pub use run::{CommandLine, Failure, Host, Kind, Limits, MAX_MODULE_BYTES, MAX_SOURCE_BYTES, Outcome, Program, Stream};
+pub use wasi::{InstalledTool, ToolError, Toolbox};
 pub use worker::worker_main;

@@ -1,15 +1,19 @@
 //! What goes into a run and what comes out of it.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
 use crate::calls::{Answer, Call, Fault};
+use crate::wasi::Toolbox;
 
 /// The most that one source file may hold.
 pub const MAX_SOURCE_BYTES: usize = 8 << 20;
+/// The most that a Wasm module may hold.
+pub const MAX_MODULE_BYTES: usize = 128 << 20;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Program {
@@ -18,7 +22,7 @@ pub struct Program {
     #[serde(skip)]
     pub source: Vec<u8>,
     /// The main file's name, absolute or from `cwd`; it need not exist. Imports start at its folder.
-    /// `.js`, `.mjs` and `.cjs` are JavaScript, and anything else is TypeScript.
+    /// `.js`, `.mjs` and `.cjs` are JavaScript, `.wasm` is a module, and anything else is TypeScript.
     pub path: String,
     pub args: Vec<String>,
     /// The workspace, as an absolute path.
@@ -27,6 +31,14 @@ pub struct Program {
     pub env: BTreeMap<String, String>,
     /// An IANA name such as `Asia/Shanghai`.
     pub time_zone: String,
+    pub toolbox: Toolbox,
+}
+
+impl Program {
+    /// Whether a file of this name is a Wasm module, and not a script.
+    pub fn is_module(path: impl AsRef<Path>) -> bool {
+        path.as_ref().extension().is_some_and(|extension| extension.eq_ignore_ascii_case("wasm"))
+    }
 }
 
 /// What a program's source is written in.
@@ -37,6 +49,10 @@ pub enum Kind {
     Script,
     /// It succeeds if it runs to its end, and prints its exit code unless that is 0.
     CommandLine(CommandLine),
+    /// A WASI preview 1 module. The pool loads it into the worker, whose `source` is then its standard input.
+    Module,
+    /// Files that are parsed, and not run.
+    Syntax(Vec<crate::syntax::Packed>),
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -115,6 +131,8 @@ pub enum Failure {
     SourceLimit,
     #[error("The program is nested too deeply to run. Flatten its brackets, expressions or data.")]
     NestingLimit,
+    #[error("The module cannot be run: {0}.")]
+    Module(String),
     #[error("The program was cancelled.")]
     Cancelled,
     #[error("The worker process that ran the program died ({0}).")]

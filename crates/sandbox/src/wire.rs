@@ -23,6 +23,10 @@ pub enum ToWorker {
     Start,
     /// Its body is the program's source.
     Run { program: Program, limits: Limits },
+    /// Its body is a Wasm module. With `is_tool`, one that is not a plain WASI command is refused.
+    Compile { is_tool: bool },
+    /// Its body is a compiled module, which takes the place of the one that the worker holds.
+    Load,
     /// The result is a `Result<Value, Fault>`.
     Answer { id: u32, result: Box<RawValue> },
 }
@@ -36,6 +40,8 @@ pub enum FromWorker {
         id: u32,
         call: Box<RawValue>,
     },
+    /// The reply to `Load`, and to `Compile`, when its body is the compiled module.
+    Module(Result<(), String>),
     Output(Stream),
     Done(End),
 }

@@ -52,9 +52,10 @@ pub async fn run(
     }
 }
 
-async fn time_is_up(limit: Duration, host: &dyn Host) {
-    let start = Instant::now();
-    while let Some(left) = limit.checked_sub(start.elapsed().saturating_sub(host.waited())) {
+pub async fn time_is_up(limit: Duration, host: &dyn Host) {
+    let (start, waited_before) = (Instant::now(), host.waited());
+    while let Some(left) = limit.checked_sub((start.elapsed() + waited_before).saturating_sub(host.waited()))
+    {
         sleep(left.max(CLOCK_RESOLUTION)).await;
     }
 }
@@ -136,7 +137,7 @@ impl Conversation<'_> {
                     let reusable = self.in_transit.available_permits() == self.capacity as usize;
                     return Ok(Ending { outcome: self.outcome(end), reusable });
                 }
-                FromWorker::Ready => return Err(out_of_turn()),
+                FromWorker::Ready | FromWorker::Module(_) => return Err(out_of_turn()),
             }
         }
     }

@@ -2,9 +2,13 @@
 
 mod cache;
 mod conversation;
+mod launcher;
+mod modules;
 mod process;
+mod stopwatch;
 
 use std::ffi::OsString;
+use std::mem;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -14,15 +18,18 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
 use self::cache::Cache;
+use self::launcher::Launcher;
+use self::modules::Turns;
 use self::process::Worker;
-use crate::run::{Failure, Host, Limits, MAX_SOURCE_BYTES, Outcome, Program};
+use self::stopwatch::Stopwatch;
+use crate::run::{Failure, Host, Kind, Limits, MAX_SOURCE_BYTES, Outcome, Program};
 
 #[derive(Debug, Clone)]
 pub struct PoolOptions {
     /// The executable that calls [`worker_main`](crate::worker_main) when given `args`.
     pub command: PathBuf,
     pub args: Vec<OsString>,
-    /// Holds the compiled engine. That is native code, so no program may be able to write here.
+    /// Holds the compiled engine and modules. That is native code, so no program may be able to write here.
     pub cache_dir: PathBuf,
     /// How many runs may go on at once, nested ones apart. Further runs wait.
     pub max_workers: usize,
@@ -37,6 +44,10 @@ pub struct Pool(Arc<Shared>);
 struct Shared {
     options: PoolOptions,
     cache: Cache,
+    turns: Turns,
+    /// Runs while an installed tool is compiled. All runs' clocks stop for that, as the tool's parent may itself
+    /// be nested in another run. Only the owner installs tools, so no program can keep it running.
+    compiling: Stopwatch,
     places: Semaphore,
     /// The longest idle comes first.
     idle: Mutex<Vec<Idle>>,
@@ -51,6 +62,8 @@ impl Pool {
     pub fn new(options: PoolOptions) -> Self {
         Self(Arc::new(Shared {
             cache: Cache::new(options.cache_dir.clone()),
+            turns: Turns::default(),
+            compiling: Stopwatch::default(),
             places: Semaphore::new(options.max_workers.max(1)),
             idle: Mutex::default(),
             options,
@@ -73,26 +86,45 @@ impl Pool {
     /// one, so the caller must bound how many it nests.
     pub async fn run_nested(
         &self,
-        program: Program,
+        mut program: Program,
         limits: Limits,
         host: Arc<dyn Host>,
         cancel: CancellationToken,
     ) -> Outcome {
-        if program.source.len() > MAX_SOURCE_BYTES {
-            return Err(Failure::SourceLimit);
-        }
         let run = async {
-            let mut worker = match self.take_idle() {
-                Some(worker) => worker,
-                None => Worker::start(&self.0.options, &self.0.cache).await?,
+            let worker = if matches!(program.kind, Kind::Script) && Program::is_module(&program.path) {
+                program.kind = Kind::Module;
+                self.worker_with(&mem::take(&mut program.source), None).await?
+            } else if program.source.len() > MAX_SOURCE_BYTES {
+                return Err(Failure::SourceLimit);
+            } else {
+                self.worker().await?
             };
-            let ending = conversation::run(&mut worker, program, limits, &*host).await?;
-            if ending.reusable {
-                self.keep(worker);
-            }
-            ending.outcome
+            let launcher = Launcher::new(self, &*host, &mut program, limits);
+            self.converse(worker, program, limits, &launcher).await
         };
         cancel.run_until_cancelled(run).await.unwrap_or(Err(Failure::Cancelled))
+    }
+
+    async fn worker(&self) -> Result<Worker, Failure> {
+        match self.take_idle() {
+            Some(worker) => Ok(worker),
+            None => Worker::start(&self.0.options, &self.0.cache).await,
+        }
+    }
+
+    async fn converse(
+        &self,
+        mut worker: Worker,
+        program: Program,
+        limits: Limits,
+        host: &dyn Host,
+    ) -> Outcome {
+        let ending = conversation::run(&mut worker, program, limits, host).await?;
+        if ending.reusable {
+            self.keep(worker);
+        }
+        ending.outcome
     }
 
     fn take_idle(&self) -> Option<Worker> {

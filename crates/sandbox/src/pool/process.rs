@@ -23,6 +23,8 @@ pub struct Worker {
     child: Child,
     pub stdin: ChildStdin,
     pub stdout: BufReader<ChildStdout>,
+    /// The hash of the module that it holds.
+    pub module: Option<String>,
 }
 
 /// Why a worker stopped answering.
@@ -57,7 +59,7 @@ impl Worker {
         command.process_group(0);
         let mut child = command.spawn()?;
         let (stdin, stdout) = child.stdin.take().zip(child.stdout.take()).ok_or(io::ErrorKind::BrokenPipe)?;
-        Ok(Self { child, stdin, stdout: BufReader::with_capacity(64 << 10, stdout) })
+        Ok(Self { child, stdin, stdout: BufReader::with_capacity(64 << 10, stdout), module: None })
     }
 
     /// This is the only moment at which a worker may fill the cache: it has not seen any program yet.

@@ -15,7 +15,7 @@ use std::{process, thread};
 use serde_json::value::RawValue;
 
 use crate::calls::{Answer, Fault};
-use crate::run::{Limits, Program, Stream, size};
+use crate::run::{Stream, size};
 use crate::wire::{self, FromWorker, ToWorker};
 
 /// Leaves room in the frame's header for what surrounds the call.
@@ -63,14 +63,13 @@ impl Link {
         Ok((link, cached))
     }
 
-    /// Waits for the next run, dropping the answers that the last one did not take.
-    pub fn next_run(&self) -> io::Result<(Program, Limits)> {
+    /// Waits for the next thing to do, dropping the answers that the last run did not take.
+    pub fn next_order(&self) -> io::Result<Frame> {
         self.answered.take();
-        let run = self.frames.iter().find_map(|frame| match frame {
-            (ToWorker::Run { program, limits }, source) => Some((Program { source, ..program }, limits)),
-            _ => None,
-        });
-        run.ok_or_else(out_of_turn)
+        self.frames
+            .iter()
+            .find(|(header, _)| !matches!(header, ToWorker::Answer { .. }))
+            .ok_or_else(out_of_turn)
     }
 
     pub fn send(&self, header: &FromWorker, body: &[u8]) -> io::Result<()> {
@@ -142,6 +141,7 @@ fn read_frames(frames: &Sender<Frame>, backlog: &AtomicUsize) -> ! {
                     process::exit(wire::EXIT_OUT_OF_MEMORY);
                 }
             }
+            ToWorker::Compile { .. } | ToWorker::Load => {}
             ToWorker::Start => break,
         }
         if frames.send((header, body)).is_err() {
