@@ -13,6 +13,9 @@ pub enum Error {
     /// Something else changed a file that the run changes too. Nothing has landed; running again is safe.
     #[error("{0} was changed by something else in the meantime, so nothing was written; run it again")]
     Conflict(String),
+    /// A commit that its [`ContentCheck`](crate::ContentCheck) refused, with the diagnostics.
+    #[error("nothing was written, because {0}")]
+    WouldBreak(String),
     /// A request that was allowed and then failed outside, with the code that a program sees.
     #[error("{message}")]
     Failed { code: &'static str, message: String },
@@ -34,6 +37,7 @@ impl Error {
         match self {
             Self::Denied(_) => "EACCES",
             Self::Conflict(_) => "EBUSY",
+            Self::WouldBreak(_) => "ERR_SYNTAX",
             Self::Failed { code, .. } => code,
             Self::TooLarge(_) => "EFBIG",
             Self::Io(error) | Self::Commit { cause: error, .. } => describe(error).0,

@@ -5,15 +5,18 @@
 
 mod approval;
 mod audit;
+mod batch;
 mod broker;
 mod changeset;
 mod commit;
+mod content_check;
 mod diff;
 mod disk;
 mod error;
 mod explain;
 mod files;
 mod gate;
+mod git;
 mod journal;
 pub mod native;
 pub mod net;
@@ -25,9 +28,11 @@ mod staging;
 mod undo;
 mod vault;
 
-pub use approval::{Answer, Approver, Question};
+pub use approval::{Answer, Approver, Question, Unanswered};
+pub use batch::Heads;
 pub use broker::{Broker, Caller, load_policy};
 pub use changeset::{Change, ChangeKind, Changeset, Committed, Preview};
+pub use content_check::{ContentCheck, Finding, Revision};
 pub use disk::{FileKind, Stat};
 pub use error::Error;
 pub use explain::explain_file;

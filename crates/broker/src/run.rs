@@ -10,12 +10,12 @@ use moltbot_policy::Policy;
 use tokio::sync::watch;
 
 use crate::broker::blocking;
-use crate::commit;
 use crate::files::Files;
 use crate::gate::{Gate, Halt};
 use crate::overlay::Overlay;
 use crate::plan::Plan;
 use crate::{Committed, DirEntry, Error, Position, Preview, Removal, Stat, TextOrigin, native, net};
+use crate::{commit, content_check};
 
 /// Clones share one transaction, which is how a tool joins the program that calls it.
 ///
@@ -28,12 +28,19 @@ struct Shared {
     overlay: Mutex<Overlay>,
     net: net::RunState,
     native: native::RunState,
+    content_check: content_check::RunState,
 }
 
 impl Run {
     pub(crate) fn new(gate: Gate) -> Self {
         let overlay = Mutex::new(Overlay::new(gate.broker.vault().clone()));
-        Self(Arc::new(Shared { gate, overlay, net: Default::default(), native: Default::default() }))
+        Self(Arc::new(Shared {
+            gate,
+            overlay,
+            net: Default::default(),
+            native: Default::default(),
+            content_check: Default::default(),
+        }))
     }
 
     /// Notes that the run, or the session behind it, has read text from outside.
@@ -145,6 +152,7 @@ impl Run {
         if self.0.overlay.try_lock().is_ok_and(|overlay| overlay.is_empty()) {
             return Ok(None);
         }
+        self.check_content().await?;
         let outcome = self.perform(commit::land_run).await;
         if outcome.is_err() {
             self.perform(|overlay, _| {
@@ -158,9 +166,10 @@ impl Run {
 
     /// What a commit would change, for a dry run.
     pub async fn preview(&self) -> Result<Preview, Error> {
-        self.perform(|overlay, _| {
+        self.check_content().await?;
+        self.perform(|overlay, gate| {
             let Plan { changes, diff, .. } = Plan::of(overlay)?;
-            Ok(Preview { changes, diff: diff.into_text() })
+            Ok(Preview { changes, diff: gate.broker.masker().mask(&diff.into_text()).into_owned() })
         })
         .await
     }
@@ -171,6 +180,10 @@ impl Run {
 
     pub(crate) fn net(&self) -> &net::RunState {
         &self.0.net
+    }
+
+    pub(crate) fn content_check(&self) -> &content_check::RunState {
+        &self.0.content_check
     }
 
     pub(crate) fn native(&self) -> &native::RunState {

@@ -10,12 +10,10 @@ use moltbot_models::ToolDeclaration;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::masks;
 use super::output::{Failure, Outcome, Output, count};
-use super::read::not_text;
+use super::{Tools, masks, read};
 
-const MAX_FILE_BYTES: u64 = 64 * 1024 * 1024;
-const MAX_EDITS: usize = 500;
+pub(super) const MAX_EDITS: usize = 500;
 /// How many places a complaint lists, and how much of a line it quotes.
 const MAX_PLACES: usize = 10;
 const MAX_QUOTED_CHARS: usize = 200;
@@ -24,7 +22,7 @@ const MAX_QUOTED_CHARS: usize = 200;
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub(super) struct Args {
     #[serde(alias = "file_path")]
-    pub path: String,
+    path: String,
     #[serde(alias = "old_string")]
     old_text: Option<String>,
     #[serde(alias = "new_string")]
@@ -34,11 +32,11 @@ pub(super) struct Args {
 
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
-struct Edit {
+pub(super) struct Edit {
     #[serde(alias = "old_string")]
-    old_text: String,
+    pub old_text: String,
     #[serde(alias = "new_string")]
-    new_text: String,
+    pub new_text: String,
 }
 
 pub(super) fn declaration() -> ToolDeclaration {
@@ -66,7 +64,11 @@ pub(super) fn declaration() -> ToolDeclaration {
     }
 }
 
-pub(super) async fn call(run: Run, args: &Args) -> Outcome {
+pub(super) async fn call(tools: &Tools, args: Args) -> Outcome {
+    tools.change("edit", &args.path, |run| stage(run, &args)).await
+}
+
+async fn stage(run: Run, args: &Args) -> Outcome {
     let path = args.path.as_str();
     let edits = args.edits()?;
     masks::refuse(
@@ -75,17 +77,10 @@ pub(super) async fn call(run: Run, args: &Args) -> Outcome {
         &edits.iter().flat_map(|edit| [&*edit.old_text, &*edit.new_text]).collect::<Vec<_>>(),
     )
     .await?;
-    let bytes = run.read(path, 0, Some(MAX_FILE_BYTES + 1)).await.map_err(Failure::cannot("edit", path))?;
-    if bytes.len() as u64 > MAX_FILE_BYTES {
-        let message = format!("{path} is over {} MB, too large for edit. Use run.", MAX_FILE_BYTES >> 20);
-        return Err(Failure { code: "EFBIG", message });
-    }
-    let text =
-        String::from_utf8(bytes).ok().filter(|text| !text.contains('\0')).ok_or_else(|| not_text(path))?;
+    let text = read::whole_text(&run, "edit", path).await?;
     let wanted = count(edits.len(), "replacement");
-    let edited = tokio::task::spawn_blocking(move || apply(&text, &edits))
+    let edited = apply_aside(text, edits)
         .await
-        .unwrap_or_else(|error| Err(error.to_string()))
         .map_err(|problem| Failure::invalid(format!("{path} was not changed: {problem}")))?;
     run.write(path, edited, Position::Replace, None).await.map_err(Failure::cannot("edit", path))?;
     Ok(Output::text(format!("Made {wanted} in {path}.")))
@@ -106,7 +101,14 @@ impl Args {
     }
 }
 
-fn apply(original: &str, edits: &[Edit]) -> Result<Vec<u8>, String> {
+/// Off the async threads, as the text may be large.
+pub(super) async fn apply_aside(text: String, edits: Vec<Edit>) -> Result<String, String> {
+    tokio::task::spawn_blocking(move || apply(&text, &edits))
+        .await
+        .unwrap_or_else(|error| Err(error.to_string()))
+}
+
+fn apply(original: &str, edits: &[Edit]) -> Result<String, String> {
     let plain = original.replace("\r\n", "\n");
     // Where in `plain` each `\n` that lost its `\r` stands.
     let stripped: Vec<_> =
@@ -124,16 +126,15 @@ fn apply(original: &str, edits: &[Edit]) -> Result<Vec<u8>, String> {
     }
     replacements.sort_by_key(|(range, ..)| range.start);
 
-    let mut edited = Vec::with_capacity(original.len());
+    let mut edited = String::with_capacity(original.len());
     let mut copied = 0;
     for (range, new_text, name) in replacements {
         let kept = original.get(copied..range.start);
-        edited
-            .extend(kept.ok_or_else(|| format!("{name} overlaps another edit. Merge the two."))?.as_bytes());
-        edited.extend(new_text.as_bytes());
+        edited += kept.ok_or_else(|| format!("{name} overlaps another edit. Merge the two."))?;
+        edited += &new_text;
         copied = range.end;
     }
-    edited.extend(&original.as_bytes()[copied..]);
+    edited += original.split_at(copied).1;
     Ok(edited)
 }
 
@@ -184,7 +185,7 @@ mod tests {
     fn edited(original: &str, edits: &[(&str, &str)]) -> Result<String, String> {
         let edits: Vec<_> =
             edits.iter().map(|&(old, new)| Edit { old_text: old.into(), new_text: new.into() }).collect();
-        apply(original, &edits).map(|bytes| String::from_utf8(bytes).unwrap())
+        apply(original, &edits)
     }
 
     #[test]

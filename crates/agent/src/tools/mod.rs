@@ -1,48 +1,40 @@
 //! The tools that a model, or a program it wrote, can call. All of them act through the broker.
 
+mod arguments;
+mod describe;
 mod edit;
 mod exec;
+mod indirect;
 mod masks;
+mod multi_edit;
 mod output;
 mod printed;
 mod read;
 mod run;
+mod syntax;
+mod table;
 mod write;
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, LazyLock, MutexGuard, PoisonError};
+use std::sync::{Arc, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use moltbot_broker::{Broker, Caller, Run, TextOrigin};
-use moltbot_models::ToolDeclaration;
 use moltbot_policy::Policy;
 use moltbot_sandbox::{Pool, Program};
 use moltbot_store::SessionKey;
-use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::sync::{Mutex, Semaphore};
 use tokio_util::sync::CancellationToken;
 
+pub(crate) use self::describe::index;
 pub(crate) use self::output::{Failure, Outcome, result_message};
+use self::syntax::SyntaxCheck;
+pub(crate) use self::table::declarations;
 use crate::waits::Waits;
 
 /// Each round of conflicts has a winner, so this many writers can race for one file.
 const MAX_ATTEMPTS: usize = 32;
-
-/// The same list for every request, as a change would spoil the provider's cache.
-pub(crate) fn declarations() -> &'static [ToolDeclaration] {
-    static ALL: LazyLock<[ToolDeclaration; 6]> = LazyLock::new(|| {
-        [
-            read::declaration(),
-            write::declaration(),
-            edit::declaration(),
-            run::declaration(),
-            exec::declaration(),
-            exec::process::declaration(),
-        ]
-    });
-    &*ALL
-}
 
 /// The tools as one caller holds them: a turn, or a program.
 #[derive(Clone)]
@@ -89,30 +81,7 @@ impl Tools {
     }
 
     pub async fn call(&self, name: &str, arguments: Value) -> Outcome {
-        match name {
-            "read" => {
-                let args: read::Args = parse(name, arguments)?;
-                self.unless_stopped(read::call(&self.begin(name, &args.path), &args)).await
-            }
-            "write" => {
-                let args: write::Args = parse(name, arguments)?;
-                self.change(name, &args.path, |run| write::call(run, &args)).await
-            }
-            "edit" => {
-                let args: edit::Args = parse(name, arguments)?;
-                self.change(name, &args.path, |run| edit::call(run, &args)).await
-            }
-            "run" => run::call(self, parse(name, arguments)?).await,
-            "exec" => exec::call(self, parse(name, arguments)?).await,
-            "process" => exec::process::call(self, parse(name, arguments)?).await,
-            _ => {
-                let known: Vec<_> = declarations().iter().map(|tool| tool.name.as_str()).collect();
-                Err(Failure::invalid(format!(
-                    "There is no tool {name:?}. The tools are {}.",
-                    known.join(", ")
-                )))
-            }
-        }
+        table::find(name)?.call(self, arguments).await
     }
 
     /// Makes a change as a transaction of its own, or as part of the calling program's.
@@ -130,7 +99,7 @@ impl Tools {
             let output = self.unless_stopped(stage(run.clone())).await?;
             // A commit is never abandoned halfway, so that the result can say what happened.
             match run.commit().await {
-                Ok(committed) => return Ok(output.with_changes(committed.as_ref())),
+                Ok(committed) => return Ok(output.with_warnings(&run).with_changes(committed.as_ref())),
                 Err(moltbot_broker::Error::Conflict(_)) if attempts < MAX_ATTEMPTS => attempts += 1,
                 Err(error) => return Err(Failure::cannot(tool, path)(error)),
             }
@@ -152,6 +121,7 @@ impl Tools {
         let run = if occasion.is_dry { broker.begin_dry(caller) } else { broker.begin(caller) };
         self.origins().iter().for_each(|origin| run.mark(origin.clone()));
         occasion.waits.follow(&run);
+        run.set_content_check(Arc::new(SyntaxCheck(self.scope.clone())));
         run
     }
 
@@ -172,13 +142,4 @@ impl Tools {
     async fn unless_stopped<T>(&self, work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
         self.scope.occasion.stop.run_until_cancelled(work).await.unwrap_or_else(|| Err(Failure::stopped()))
     }
-}
-
-/// Reads a call's arguments. Every tool refuses unknown ones: ignoring `append: true` would destroy a file.
-fn parse<T: DeserializeOwned>(tool: &str, arguments: Value) -> Result<T, Failure> {
-    if !arguments.is_object() {
-        return Err(Failure::invalid(format!("{tool} takes one object of named arguments.")));
-    }
-    serde_path_to_error::deserialize(arguments)
-        .map_err(|error| Failure::invalid(format!("Bad arguments for {tool}, so nothing was done: {error}")))
 }

@@ -1,7 +1,7 @@
 //! What a tool gives back.
 
 use jiff::Timestamp;
-use moltbot_broker::Committed;
+use moltbot_broker::{Committed, Run};
 use moltbot_models::{Block, ToolCall, ToolResultMessage};
 use moltbot_sandbox::calls::Fault;
 use serde_json::{Value, json};
@@ -35,6 +35,14 @@ impl Output {
             _ => None,
         });
         texts.collect()
+    }
+
+    /// Adds what the syntax check had to say of the files that `run` has committed.
+    pub fn with_warnings(mut self, run: &Run) -> Self {
+        if let Some(Block::Text { text }) = self.content.last_mut() {
+            text.extend(run.take_warnings().iter().flat_map(|warning| ["\n\n", warning]));
+        }
+        self
     }
 
     /// Names the changeset in the details, so that a client can show or undo it.

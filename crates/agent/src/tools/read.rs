@@ -6,10 +6,13 @@ use moltbot_models::{Block, ToolDeclaration};
 use serde::Deserialize;
 use serde_json::json;
 
+use super::Tools;
 use super::output::{Failure, Outcome, Output, count};
 
 const MAX_LINES: usize = 2000;
 const MAX_BYTES: usize = 50 * 1024;
+/// The most that an edit, or a program's `read`, holds at once.
+pub(super) const MAX_WHOLE_BYTES: u64 = 64 << 20;
 /// Providers take 5 MB of base64.
 const MAX_IMAGE_BYTES: u64 = 3_750_000;
 /// A file is read in pieces of this size, and only as far as the window reaches.
@@ -19,7 +22,7 @@ const PIECE_BYTES: u64 = 256 * 1024;
 #[serde(deny_unknown_fields)]
 pub(super) struct Args {
     #[serde(alias = "file_path")]
-    pub path: String,
+    path: String,
     offset: Option<usize>,
     limit: Option<usize>,
 }
@@ -44,7 +47,35 @@ pub(super) fn declaration() -> ToolDeclaration {
     }
 }
 
-pub(super) async fn call(run: &Run, args: &Args) -> Outcome {
+pub(super) async fn call(tools: &Tools, args: Args) -> Outcome {
+    if args.limit == Some(0) {
+        return Err(Failure::invalid("limit must be at least 1."));
+    }
+    let run = tools.begin("read", &args.path);
+    if tools.parent.is_some() {
+        return for_program(&run, &args).await;
+    }
+    tools.unless_stopped(for_model(&run, &args)).await
+}
+
+/// A program may write back what it reads, so it gets exactly the lines that it asks for.
+async fn for_program(run: &Run, args: &Args) -> Outcome {
+    let text = whole_text(run, "read", &args.path).await?;
+    let lines = text.split_inclusive('\n').skip(args.offset.unwrap_or(1).saturating_sub(1));
+    Ok(Output::text(lines.take(args.limit.unwrap_or(usize::MAX)).collect::<String>()))
+}
+
+pub(super) async fn whole_text(run: &Run, verb: &str, path: &str) -> Result<String, Failure> {
+    let bytes = run.read(path, 0, Some(MAX_WHOLE_BYTES + 1)).await.map_err(Failure::cannot(verb, path))?;
+    if bytes.len() as u64 > MAX_WHOLE_BYTES {
+        let most = MAX_WHOLE_BYTES >> 20;
+        let message = format!("{path} is over {most} MB, too large for {verb}. Use node:fs in a program.");
+        return Err(Failure { code: "EFBIG", message });
+    }
+    String::from_utf8(bytes).ok().filter(|text| !text.contains('\0')).ok_or_else(|| not_text(path))
+}
+
+async fn for_model(run: &Run, args: &Args) -> Outcome {
     let path = args.path.as_str();
     let read = async |offset, length| {
         run.read(path, offset, Some(length)).await.map_err(|error| {
@@ -60,9 +91,6 @@ pub(super) async fn call(run: &Run, args: &Args) -> Outcome {
     let mut piece = read(0, PIECE_BYTES).await?;
     if let Some(mime_type) = image_type(&piece) {
         return image(path, mime_type, &read(0, MAX_IMAGE_BYTES + 1).await?);
-    }
-    if args.limit == Some(0) {
-        return Err(Failure::invalid("limit must be at least 1."));
     }
 
     let mut window = Window::new(args.offset.unwrap_or(1), args.limit.unwrap_or(MAX_LINES));
@@ -80,7 +108,7 @@ pub(super) async fn call(run: &Run, args: &Args) -> Outcome {
     }
 }
 
-pub(super) fn not_text(path: &str) -> Failure {
+fn not_text(path: &str) -> Failure {
     Failure::invalid(format!(
         "{path} is not UTF-8 text: it is binary, or in another encoding. Use run to work on its bytes; \
          new TextDecoder(encoding) reads \"utf-16le\", \"gbk\", \"windows-1252\" and others."

@@ -100,7 +100,7 @@ pub(super) async fn report(tools: &Tools, run: Run, program: Program) -> Outcome
     let collected = printed.clone();
     let printer: Printer =
         Box::new(move |_, bytes| collected.lock().unwrap_or_else(PoisonError::into_inner).push(bytes));
-    let ending = tools.transact(run, program, printer).await;
+    let ending = tools.transact(run.clone(), program, printer).await;
     let printed = std::mem::take(&mut *printed.lock().unwrap_or_else(PoisonError::into_inner)).into_text();
 
     match ending {
@@ -114,7 +114,7 @@ pub(super) async fn report(tools: &Tools, run: Run, program: Program) -> Outcome
                 [] if printed.trim().is_empty() => "The program finished and printed nothing.".to_owned(),
                 _ => paragraphs(&[&printed, &changes.join("\n")]),
             };
-            Ok(Output::text(text).with_changes(changesets.last()))
+            Ok(Output::text(text).with_warnings(&run).with_changes(changesets.last()))
         }
         Err(FailedRun { error, effects }) => {
             let fate = match &effects.landed[..] {

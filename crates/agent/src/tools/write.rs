@@ -8,14 +8,14 @@ use moltbot_models::ToolDeclaration;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::masks;
 use super::output::{Failure, Outcome, Output, count};
+use super::{Tools, masks};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Args {
     #[serde(alias = "file_path")]
-    pub path: String,
+    path: String,
     content: String,
 }
 
@@ -31,7 +31,11 @@ pub(super) fn declaration() -> ToolDeclaration {
     }
 }
 
-pub(super) async fn call(run: Run, Args { path, content }: &Args) -> Outcome {
+pub(super) async fn call(tools: &Tools, args: Args) -> Outcome {
+    tools.change("write", &args.path, |run| stage(run, &args)).await
+}
+
+async fn stage(run: Run, Args { path, content }: &Args) -> Outcome {
     masks::refuse(&run, path, &[content]).await?;
     let bytes: Arc<[u8]> = content.as_bytes().into();
     let write = || run.write(path, bytes.clone(), Position::Replace, None);

@@ -13,16 +13,16 @@ fn request_after(home: &Home, wire: Wire, calls: &[(&str, Value)]) -> ModelReque
     model.request(1)
 }
 
-fn results<const N: usize>(home: &Home, calls: [(&str, Value); N]) -> [String; N] {
+pub(crate) fn results<const N: usize>(home: &Home, calls: [(&str, Value); N]) -> [String; N] {
     request_after(home, Wire::OpenAi, &calls).tool_results().try_into().unwrap()
 }
 
-fn run(home: &Home, code: &str) -> Output {
+pub(crate) fn run(home: &Home, code: &str) -> Output {
     home.run(&["run", home.write("main.ts", code).to_str().unwrap()])
 }
 
 #[track_caller]
-fn assert_has(text: &str, parts: &[&str]) {
+pub(crate) fn assert_has(text: &str, parts: &[&str]) {
     for part in parts {
         assert!(text.contains(part), "{part:?} is not in {text:?}");
     }
@@ -152,7 +152,7 @@ fn a_bad_call_changes_nothing_and_says_how_to_repair_it() {
     assert_has(&half, &["needs both oldText and newText"]);
     assert_has(&partly, &["edits[1].oldText was not found"]);
     assert_has(&neither, &["either code"]);
-    assert_has(&no_tool, &["The tools are read, write, edit, run, exec, process."]);
+    assert_has(&no_tool, &["The tools are read, write, edit, multi_edit, run, exec, ", "process"]);
     assert_eq!(home.read("notes.md"), notes);
 }
 
@@ -282,4 +282,104 @@ fn a_zone_without_a_name_keeps_its_half_hour() {
     let offset =
         |zone| run(&home!().with_env("TZ", zone), "console.log(new Date().getTimezoneOffset())").success();
     assert_eq!(["<+0530>-5:30", "<-03>3"].map(offset), ["-330\n", "180\n"]);
+}
+
+#[test]
+fn a_program_reads_a_file_exactly_and_so_can_write_it_back() {
+    let home = home!();
+    let long: String = (1..=30_000).map(|n| format!("{n}\r\n")).collect();
+    home.write("long.txt", format!("\u{feff}{long}"));
+    home.write("empty.txt", "");
+    home.write("photo.png", b"\x89PNG\r\n\x1a\n\0");
+    let program = r#"
+        const text = await tools.read({ path: "long.txt" });
+        await tools.write({ path: "long.txt", content: text.replace("1", "one") });
+        const window = await tools.read({ path: "long.txt", offset: 2, limit: 2 });
+        console.log(JSON.stringify([window, await tools.read({ path: "empty.txt" })]));
+        await tools.read({ path: "photo.png" }).catch((error) => console.log(error.code));
+    "#;
+    assert_eq!(run(&home, program).success(), "[\"2\\r\\n3\\r\\n\",\"\"]\nEINVAL\n");
+    assert_eq!(home.read("long.txt"), format!("\u{feff}{}", long.replacen('1', "one", 1)));
+}
+
+#[test]
+fn an_argument_of_the_wrong_type_and_one_meaning_is_taken() {
+    let home = home!();
+    home.write("a.txt", "1\n2\n3\n");
+    let [text, float, fraction, args, list, lossy] = results(
+        &home,
+        [
+            ("read", json!({"path": "a.txt", "offset": "3", "limit": "2"})),
+            ("read", json!({"path": "a.txt", "offset": 2.0})),
+            ("read", json!({"path": "a.txt", "offset": 1.5})),
+            ("run", json!({"code": "console.log(process.argv.slice(2))", "args": [1, 2.5, true, "4"]})),
+            ("edit", json!({"path": "a.txt", "edits": r#"[{"oldText": "1", "newText": "[1]"}]"#})),
+            ("edit", json!({"path": "a.txt", "oldText": "2", "newText": 1.10})),
+        ],
+    );
+    assert_eq!([text, float, args], ["3\n", "2\n3\n", "[ '1', '2.5', 'true', '4' ]\n"]);
+    assert_eq!(list, "Made 1 replacement in a.txt.");
+    assert_has(&fraction, &["offset: invalid type"]);
+    assert_has(&lossy, &["newText: invalid type"]);
+    assert_eq!(home.read("a.txt"), "[1]\n2\n3\n");
+}
+
+#[test]
+fn a_program_that_worked_is_saved_and_run_again_by_path() {
+    let home = home!();
+    let code = "import { hash } from 'moltbot';\nconsole.log(hash(process.argv[2], 'md5').slice(0, 6));";
+    let [tried, _] = results(
+        &home,
+        [
+            ("run", json!({"code": code, "args": ["a"]})),
+            ("write", json!({"path": "programs/sum.ts", "content": code})),
+        ],
+    );
+    let later =
+        request_after(&home, Wire::OpenAi, &[("run", json!({"path": "programs/sum.ts", "args": ["abc"]}))]);
+    assert_eq!([tried, later.last_tool_result().unwrap()], ["0cc175\n", "900150\n"]);
+    assert_has(&later.system(), &["saved in the workspace and run again by path"]);
+}
+
+#[test]
+fn an_undeclared_tool_is_described_and_called_either_way() {
+    let list = json!({"action": "list"});
+    let request = request_after(
+        &home!(),
+        Wire::OpenAi,
+        &[
+            ("tool_describe", json!({"id": "process"})),
+            ("process", list.clone()),
+            ("tool_call", json!({"id": "process", "args": list})),
+            ("tool_call", json!({"id": "process", "args": list.to_string()})),
+            ("tool_call", json!({"id": "process"})),
+            ("tool_call", json!({"id": "absent"})),
+            ("tool_describe", json!({"id": "absent"})),
+        ],
+    );
+    let [described, direct, indirect, quoted, bare, no_tool, no_entry] =
+        request.tool_results().try_into().unwrap();
+    assert!(!request.tool_names().contains(&"process".to_owned()));
+    assert_has(&described, &["background jobs", r#""required":["action"]"#]);
+    assert_has(&direct.to_lowercase(), &["no ", "jobs"]);
+    assert_eq!([&indirect, &quoted], [&direct, &direct]);
+    assert_has(&bare, &["Bad arguments for process", "missing field `action`"]);
+    assert_has(&no_tool, &["There is no tool \"absent\""]);
+    assert_has(&no_entry, &["Nothing is called \"absent\"", "- process:"]);
+}
+
+#[test]
+fn the_libraries_in_the_prompts_index_are_described_on_demand() {
+    let libraries = [
+        ("moltbot", "export function grep("),
+        ("moltbot/office", "xlsx.write("),
+        ("Cmd", "pipe(next: Command)"),
+    ];
+    let request =
+        request_after(&home!(), Wire::OpenAi, &libraries.map(|(id, _)| ("tool_describe", json!({"id": id}))));
+    for ((id, declaration), described) in libraries.iter().zip(request.tool_results()) {
+        assert_has(&request.system(), &[&format!("\n- {id}: ")]);
+        assert!(!request.system().contains(declaration));
+        assert_has(&described, &[declaration]);
+    }
 }

@@ -89,7 +89,10 @@ fn the_request_for_hi_is_under_12_kb() {
         home!().with_model(&model).ask("hi").success();
         let request = model.request(0);
         assert!(request.system().contains("BOOTSTRAP.md"), "a new workspace has the longest prompt");
-        assert_eq!(request.tool_names(), ["read", "write", "edit", "run", "exec", "process"]);
+        assert_eq!(
+            request.tool_names(),
+            ["read", "write", "edit", "multi_edit", "run", "exec", "tool_describe", "tool_call"]
+        );
         let size = request.body.to_string().len();
         assert!(size < 12_000, "{size} bytes");
     }

@@ -20,7 +20,7 @@ use serde_json::json;
 use wasmtime::{AsContextMut, Engine, InstancePre, Module, Result, Store, Trap};
 
 use self::snapshot::Snapshot;
-use self::sources::Sources;
+pub(crate) use self::sources::{Position, Sources};
 use self::vm::{Exports, Value, Vm};
 use crate::run::{Limits, Program};
 use crate::wire::End;
