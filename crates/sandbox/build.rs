@@ -12,6 +12,7 @@ use std::{env, fs, io};
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 const NPM: &str = if cfg!(windows) { "npm.cmd" } else { "npm" };
+const OFFICE_SKILL: &str = "../../skills/office";
 const LOCKFILE: &str = "package-lock.json";
 
 fn main() {
@@ -28,15 +29,25 @@ fn build() -> Result<()> {
     for input in [guest.join("src"), guest.join(LOCKFILE), guest.join("tsconfig.json"), "src".into()] {
         println!("cargo::rerun-if-changed={}", input.display());
     }
+    println!("cargo::rerun-if-changed={OFFICE_SKILL}");
 
     install(guest, &out)?;
     let packages = out.join("node_modules");
     cldr::embed(&packages, &out)?;
     let (engine, library) = (out.join("quickjs.wasm"), out.join("library.js"));
     fs::copy(packages.join("quickjs-wasi/quickjs.wasm"), &engine)?;
+    let office = out.join("office.txt");
+    run(Command::new("node")
+        .arg(packages.join("esbuild/bin/esbuild"))
+        .args(["index.ts", "--bundle", "--format=cjs", "--minify", "--log-level=error", "--tsconfig-raw={}"])
+        .args(["--external:moltbot", "--external:node:*"])
+        .arg(format!("--outfile={}", office.display()))
+        .env("NODE_PATH", &packages)
+        .current_dir(OFFICE_SKILL))?;
     run(Command::new("node")
         .arg(packages.join("esbuild/bin/esbuild"))
         .args(["src/boot.ts", "--bundle", "--format=iife", "--keep-names", "--log-level=error"])
+        .arg(format!("--alias:skill:office={}", office.display()))
         .arg(format!("--outfile={}", library.display()))
         .env("NODE_PATH", &packages)
         .current_dir(guest))?;

@@ -9,11 +9,13 @@ import { loadModule, resolveImport, startMain } from "./core/modules.ts";
 import { absolute } from "./core/paths.ts";
 import { exit, lifecycle, type Program, setProgram } from "./core/process.ts";
 import { addBuiltins } from "./core/resolve.ts";
+import { glue } from "./glue/index.ts";
 import { intl } from "./intl/index.ts";
 import { node } from "./node/index.ts";
 import { refuseLegacyMatches } from "./node/regexp.ts";
+import { skills } from "./skills.ts";
 
-const libraries: Library[] = [node, intl];
+const libraries: Library[] = [node, intl, glue, skills];
 
 installStacks();
 mendLanguage();

@@ -1,0 +1,180 @@
+// From Markdown to a document.
+
+import type { MarkedToken, Token, Tokens } from "marked";
+import { escaped } from "../markup.ts";
+import { RELATIONSHIPS, savePackage } from "../package.ts";
+import { INDENT, LEVELS, type List, NAMESPACE, numberingXml, settingsXml, stylesXml } from "./definitions.ts";
+import { parseMarkdown } from "./markdown.ts";
+
+/** Width and height. */
+const PAPERS = { a4: [11_906, 16_838], letter: [12_240, 15_840] };
+const MARGIN = 1440;
+const ENTITIES: Record<string, string> = { amp: "&", lt: "<", gt: ">", quot: '"', apos: "'", nbsp: "\u00a0" };
+const RULE = '<w:pBdr><w:bottom w:val="single" w:sz="6" w:space="1" w:color="999999"/></w:pBdr>';
+
+interface Look {
+  style?: string;
+  bold?: boolean;
+  italic?: boolean;
+  struck?: boolean;
+}
+
+/** What a block lies in. */
+interface Place {
+  style?: string;
+  /** How many lists are around it. */
+  depth: number;
+}
+
+export function writeDocument(path: string, markdown: string, options: { paper?: string } = {}): void {
+  if (typeof markdown !== "string") throw new TypeError("docx.write takes a path and a string of Markdown.");
+  const paper = PAPERS[(options.paper?.toLowerCase() ?? "a4") as keyof typeof PAPERS];
+  if (!paper) throw new Error('paper is "a4" or "letter".');
+  const [width, height] = paper;
+  const writer = new Writer(width - 2 * MARGIN);
+  const body = writer.blocks(parseMarkdown(markdown), { depth: 0 }) || "<w:p/>";
+  const margins = ["top", "right", "bottom", "left"].map((side) => `w:${side}="${MARGIN}"`).join(" ");
+  const section = `<w:sectPr><w:pgSz w:w="${width}" w:h="${height}"/><w:pgMar ${margins} w:header="720" w:footer="720" w:gutter="0"/></w:sectPr>`;
+  savePackage(path, {
+    folder: "word",
+    family: "wordprocessingml",
+    main: {
+      name: "document.xml",
+      type: "document.main",
+      content: `<w:document ${NAMESPACE} xmlns:r="${RELATIONSHIPS}"><w:body>${body}${section}</w:body></w:document>`,
+    },
+    parts: [
+      { name: "styles.xml", type: "styles", content: stylesXml() },
+      { name: "numbering.xml", type: "numbering", content: numberingXml(writer.lists) },
+      { name: "settings.xml", type: "settings", content: settingsXml() },
+    ],
+    links: writer.links,
+  });
+}
+
+class Writer {
+  readonly lists: List[] = [];
+  readonly links: string[] = [];
+
+  constructor(private readonly textWidth: number) {}
+
+  blocks(tokens: Token[], place: Place): string {
+    return tokens.map((token) => this.#block(token as MarkedToken, place)).join("");
+  }
+
+  #block(token: MarkedToken, place: Place): string {
+    const indent = place.depth > 0 ? `<w:ind w:left="${INDENT * place.depth}"/>` : "";
+    switch (token.type) {
+      case "space":
+      case "def":
+        return "";
+      case "heading":
+        return paragraph(`Heading${token.depth}`, "", this.#inline(token.tokens, {}));
+      case "list":
+        return this.#list(token, place);
+      case "table":
+        return this.#table(token);
+      case "blockquote":
+        return this.blocks(token.tokens, { ...place, style: "Quote" });
+      case "code":
+        return paragraph("HTMLPreformatted", indent, run(token.text, {}));
+      case "hr":
+        return paragraph(undefined, RULE, "");
+      case "html":
+        return paragraph(place.style, indent, run(token.text.trimEnd(), {}));
+      default:
+        return paragraph(place.style, indent, this.#inline([token], {}));
+    }
+  }
+
+  #list({ ordered, start, items }: Tokens.List, place: Place): string {
+    const level = Math.min(place.depth, LEVELS - 1);
+    const id = this.lists.push({ isOrdered: ordered, start: start === "" ? 1 : start, level });
+    const numbering = `<w:numPr><w:ilvl w:val="${level}"/><w:numId w:val="${id}"/></w:numPr>`;
+    const written = items.map(({ tokens }) => {
+      const end = tokens.findIndex(({ type }) => type !== "checkbox");
+      const count = end + Number(["text", "paragraph"].includes(tokens[end]?.type));
+      const first = paragraph("ListParagraph", numbering, this.#inline(tokens.slice(0, count), {}));
+      return first + this.blocks(tokens.slice(count), { ...place, depth: level + 1 });
+    });
+    return written.join("");
+  }
+
+  #table({ header, rows }: Tokens.Table): string {
+    const width = Math.floor(this.textWidth / header.length);
+    const cell = ({ tokens, align, header }: Tokens.TableCell) => {
+      const content = this.#inline(tokens, { bold: header });
+      return `<w:tc><w:tcPr><w:tcW w:w="${width}" w:type="dxa"/></w:tcPr>${paragraph("TableText", align ? `<w:jc w:val="${align}"/>` : "", content)}</w:tc>`;
+    };
+    return [
+      '<w:tbl><w:tblPr><w:tblStyle w:val="TableGrid"/><w:tblW w:w="5000" w:type="pct"/></w:tblPr>',
+      `<w:tblGrid>${`<w:gridCol w:w="${width}"/>`.repeat(header.length)}</w:tblGrid>`,
+      `<w:tr><w:trPr><w:tblHeader/></w:trPr>${header.map(cell).join("")}</w:tr>`,
+      rows.map((cells) => `<w:tr>${cells.map(cell).join("")}</w:tr>`).join(""),
+      // Two tables with nothing between them would be one.
+      "</w:tbl><w:p/>",
+    ].join("");
+  }
+
+  #inline(tokens: Token[], look: Look): string {
+    return tokens.map((token) => this.#span(token as MarkedToken, look)).join("");
+  }
+
+  #span(token: MarkedToken, look: Look): string {
+    switch (token.type) {
+      case "strong":
+        return this.#inline(token.tokens, { ...look, bold: true });
+      case "em":
+        return this.#inline(token.tokens, { ...look, italic: true });
+      case "del":
+        return this.#inline(token.tokens, { ...look, struck: true });
+      case "codespan":
+        return run(token.text, { ...look, style: "HTMLCode" });
+      case "link":
+        return this.#link(token, look);
+      case "br":
+        return run("\n", look);
+      case "checkbox":
+        return run(token.checked ? "☒ " : "☐ ", look);
+      case "escape":
+        return run(token.text, look);
+      case "html":
+        return run(/^<br\s*\/?>$/i.test(token.raw) ? "\n" : token.raw, look);
+      case "paragraph":
+      case "text":
+        return token.tokens ? this.#inline(token.tokens, look) : run(decodeEntities(token.text), look);
+      default:
+        return run(token.raw, look);
+    }
+  }
+
+  /** A link to a file or a share could start a program, so only those of the web and mail are live. */
+  #link({ href, tokens, raw }: Tokens.Link, look: Look): string {
+    if (!/^(https?|mailto):/i.test(href)) return run(raw, look);
+    const id = this.links.push(href.replaceAll(" ", "%20"));
+    return `<w:hyperlink r:id="link${id}">${this.#inline(tokens, { ...look, style: "Hyperlink" })}</w:hyperlink>`;
+  }
+}
+
+function paragraph(style: string | undefined, properties: string, runs: string): string {
+  return `<w:p><w:pPr>${style ? `<w:pStyle w:val="${style}"/>` : ""}${properties}</w:pPr>${runs}</w:p>`;
+}
+
+function run(text: string, { style, bold, italic, struck }: Look): string {
+  // The schema fixes their order.
+  const properties = [
+    style && `<w:rStyle w:val="${style}"/>`,
+    bold && "<w:b/>",
+    italic && "<w:i/>",
+    struck && "<w:strike/>",
+  ];
+  const content = escaped(text).replace(/[^\t\n]+|[\t\n]/g, (part) => {
+    if (part === "\t") return "<w:tab/>";
+    return part === "\n" ? "<w:br/>" : `<w:t xml:space="preserve">${part}</w:t>`;
+  });
+  return `<w:r><w:rPr>${properties.filter(Boolean).join("")}</w:rPr>${content}</w:r>`;
+}
+
+function decodeEntities(text: string): string {
+  return text.replace(/&(amp|lt|gt|quot|apos|nbsp);/g, (_, name) => ENTITIES[name]);
+}
