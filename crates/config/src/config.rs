@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 
 use moltbot_models::Providers;
 
+use crate::http_api::Endpoints;
+use crate::reload::{Mode, Resolved, Surroundings};
 use crate::{
     AgentSettings, Diagnostic, Env, Error, Paths, Secret, agent, document, schema, spellings, text_file,
     token, unread, variables, writable,
@@ -28,7 +30,9 @@ pub struct Config {
     absent_env: Option<PathBuf>,
     /// Never empty, and the default agent is first.
     agents: Vec<AgentSettings>,
-    gateway: schema::Gateway,
+    surroundings: Surroundings,
+    resolved: Resolved,
+    pub(crate) gateway: schema::Gateway,
 }
 
 impl Config {
@@ -39,21 +43,32 @@ impl Config {
 
     /// Reads the config with `env` as the top layer of variables, and then the `.env` in `current_dir`.
     pub fn load_with(paths: Paths, env: Env, current_dir: Option<&Path>) -> Result<Self, Error> {
+        Self::load_from(&paths, &Surroundings { env, current_dir: current_dir.map(Path::to_owned) }, None)
+    }
+
+    /// Loads the config in the same way as this one, with any `text` standing for the main file's.
+    pub(crate) fn load_again(&self, text: Option<&str>) -> Result<Self, Error> {
+        Self::load_from(&self.paths, &self.surroundings, text)
+    }
+
+    fn load_from(paths: &Paths, surroundings: &Surroundings, text: Option<&str>) -> Result<Self, Error> {
+        let read = |local_env| Self::read(paths.clone(), surroundings.clone(), local_env, text);
+        let current_dir = surroundings.current_dir.as_deref();
         let local =
             current_dir.filter(|&folder| folder != paths.state_dir()).map(|folder| folder.join(".env"));
         // A Python virtual environment is often a folder named `.env`.
-        let Some(local) = local.filter(|file| !file.is_dir()) else { return Self::read(paths, env, None) };
+        let Some(local) = local.filter(|file| !file.is_dir()) else { return read(None) };
         if !local.is_file() {
-            let mut config = Self::read(paths, env, None)?;
+            let mut config = read(None)?;
             config.absent_env = Some(local).filter(|file| !writable::by_an_agent(&config, file));
             return Ok(config);
         }
 
         // An agent that could write this file could choose the gateway's token, or a value in its own policy.
         // The file must have no say in what agents may write, so that is first found without it.
-        let without = Self::read(paths.clone(), env.clone(), None);
+        let without = read(None);
         if !without.as_ref().is_ok_and(|config| writable::by_an_agent(config, &local)) {
-            let with = Self::read(paths, env, Some(&local))?;
+            let with = read(Some(&local))?;
             if !writable::by_an_agent(&with, &local) {
                 return Ok(with);
             }
@@ -67,10 +82,17 @@ impl Config {
         Ok(config)
     }
 
-    fn read(paths: Paths, mut env: Env, local_env: Option<&Path>) -> Result<Self, Error> {
+    fn read(
+        paths: Paths,
+        surroundings: Surroundings,
+        local_env: Option<&Path>,
+        text: Option<&str>,
+    ) -> Result<Self, Error> {
+        let mut env = surroundings.env.clone();
         let mut warnings = Vec::new();
         let mut sources = vec![paths.config_file().to_owned()];
-        if env.get("MOLTBOT_CONFIG_PATH").is_some() && text_file::is_absent(paths.config_file()) {
+        let is_absent = text.is_none() && text_file::is_absent(paths.config_file());
+        if env.get("MOLTBOT_CONFIG_PATH").is_some() && is_absent {
             let message = "MOLTBOT_CONFIG_PATH names this file, which does not exist; using the defaults";
             warnings.push(Diagnostic::new(paths.config_file(), None, message));
         }
@@ -80,7 +102,11 @@ impl Config {
             sources.push(file.to_owned());
         }
 
-        let mut root = document::read(&paths, &mut sources, &mut warnings)?;
+        let mut root = if is_absent {
+            document::empty(paths.config_file())
+        } else {
+            document::read(&paths, text, &mut sources, &mut warnings)?
+        };
         spellings::normalize(&mut root)?;
         variables::apply(&mut root, &mut env, &mut warnings)?;
         let (schema::Root { agents, gateway, models, policy }, unread) = document::deserialize(&root)?;
@@ -93,6 +119,8 @@ impl Config {
             warnings,
             sources,
             absent_env: None,
+            surroundings,
+            resolved: Resolved(if is_absent { serde_json::Value::Null } else { root.to_json() }),
             agents,
             gateway,
         })
@@ -106,6 +134,20 @@ impl Config {
             .cloned()
             .chain([self.paths.state_dir().to_owned()])
             .collect()
+    }
+
+    pub(crate) fn resolved(&self) -> &serde_json::Value {
+        &self.resolved.0
+    }
+
+    /// Whether a gateway follows changes to the files by itself: `gateway.reload.mode`.
+    pub fn reloads(&self) -> bool {
+        self.gateway.reload.mode != Mode::Off
+    }
+
+    /// `gateway.http.endpoints`.
+    pub fn http_endpoints(&self) -> Endpoints {
+        self.gateway.http.endpoints
     }
 
     /// Every agent, the default one first. A config that lists none has one, `main`.
@@ -136,10 +178,15 @@ impl Config {
         }
     }
 
-    /// The gateway's token under each of its names, without making one.
+    /// Every token and password of this gateway and the remote one, without making any.
     pub fn gateway_tokens(&self) -> Vec<Secret> {
         let given = [self.env.get("MOLTBOT_GATEWAY_TOKEN").map(Secret::new), self.gateway.auth.token.clone()];
-        given.into_iter().chain([token::existing(&self.paths)]).flatten().collect()
+        given
+            .into_iter()
+            .chain([token::existing(&self.paths)])
+            .chain(self.access_secrets())
+            .flatten()
+            .collect()
     }
 
     /// `MOLTBOT_GATEWAY_TOKEN`, else `gateway.auth.token`, else the token under `credentials/`, which the first

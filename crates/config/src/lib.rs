@@ -7,12 +7,17 @@
 //! spellings and variables are resolved on that tree, and only then does it become typed settings, so a
 //! complaint can always name a file, a line and a key.
 
+mod access;
 mod agent;
 mod config;
 mod document;
+mod edit;
 mod env;
 mod error;
+mod http_api;
+mod model;
 mod paths;
+mod reload;
 mod schema;
 mod spellings;
 mod text_file;
@@ -21,9 +26,13 @@ mod unread;
 mod variables;
 mod writable;
 
+pub use access::{Access, Bind, Certificate, Remote, TailscaleMode};
 pub use agent::AgentSettings;
 pub use config::{Config, DEFAULT_PORT};
+pub use edit::{ConfigFile, Draft, MASK, Views};
 pub use env::Env;
 pub use error::{Diagnostic, Error};
+pub use http_api::{Endpoints, Switch};
+pub use model::NoModel;
 pub use moltbot_models::Secret;
 pub use paths::Paths;

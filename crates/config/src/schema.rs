@@ -67,14 +67,26 @@ pub(crate) struct ModelOptions {
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 pub(crate) struct Gateway {
     pub port: Option<u16>,
     pub auth: GatewayAuth,
+    pub http: crate::http_api::Http,
+    pub reload: crate::reload::Reload,
+    pub mode: crate::access::Mode,
+    pub bind: crate::access::BindName,
+    pub custom_bind_host: Option<std::net::IpAddr>,
+    pub allowed_hosts: Vec<String>,
+    pub trusted_proxies: Vec<crate::access::Proxy>,
+    pub tls: crate::access::Tls,
+    pub tailscale: crate::access::Tailscale,
+    pub remote: crate::Remote,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
 pub(crate) struct GatewayAuth {
+    pub mode: Option<crate::access::AuthMode>,
+    pub password: Option<Secret>,
     pub token: Option<Secret>,
 }
 

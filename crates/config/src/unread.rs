@@ -63,9 +63,6 @@ fn looks_like_policy(key: &str, node: &Node) -> bool {
 fn changes_nothing(keys: &[&str], value: &Value) -> bool {
     match (keys, value) {
         (["$schema" | "meta" | "wizard" | "update" | "telemetry"], _) => true,
-        (["gateway", "mode"], Value::Text(mode)) => mode == "local",
-        (["gateway", "bind"], Value::Text(bind)) => bind == "loopback",
-        (["gateway", "auth", "mode"], Value::Text(mode)) => mode == "token",
         (["models", "mode"], Value::Text(mode)) => mode == "merge",
         // Most compatibility switches turn off request fields that Moltbot never sends.
         (["models", "providers", _, "models", _, "compat", _], _) => true,
@@ -82,10 +79,14 @@ fn inherited_keys(parents: &[&str]) -> &'static str {
              diagnostics discovery env hooks identity logging mcp media memory messages nodeHost plugins routing \
              secrets session skills talk tools tts ui web"
         }
-        ["gateway"] => {
-            "bind controlUi customBindHost http mode nodes reload remote tailscale tls trustedProxies"
-        }
-        ["gateway", "auth"] => "allowTailscale mode password rateLimit trustedProxy",
+        ["gateway"] => "controlUi http nodes reload",
+        ["gateway", "auth"] => "allowTailscale rateLimit trustedProxy",
+        ["gateway", "remote"] => "sshIdentity sshTarget transport",
+        ["gateway", "tailscale"] => "resetOnExit",
+        ["gateway", "tls"] => "caPath",
+        ["gateway", "reload"] => "debounceMs deferralTimeoutMs",
+        ["gateway", "http"] => "securityHeaders",
+        ["gateway", "http", "endpoints", _] => "files images maxBodyBytes maxImageParts maxUrlParts",
         ["models"] => "bedrockDiscovery catalogRefresh mode",
         ["models", "providers", _] => "auth",
         ["models", "providers", _, "models", _] => "headers",

@@ -7,14 +7,16 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use futures_util::{SinkExt, StreamExt};
+use serde_json::Value;
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::net::TcpStream;
 use tokio::time::timeout;
 use tokio_tungstenite::WebSocketStream;
-use tokio_tungstenite::tungstenite::client::IntoClientRequest;
 use tokio_tungstenite::tungstenite::{self, Message};
 
-use crate::{Challenge, Connect, ErrorShape, EventFrame, Frame, Hello, Method, Request};
+use crate::dial::dial;
+use crate::{
+    Challenge, Connect, ErrorShape, EventFrame, Fingerprint, Frame, Hello, Identity, Method, Request,
+};
 
 const HANDSHAKE_TIME: Duration = Duration::from_secs(15);
 
@@ -22,6 +24,20 @@ const HANDSHAKE_TIME: Duration = Duration::from_secs(15);
 pub struct Client {
     wire: Wire,
     hello: Hello,
+    call_time: Duration,
+}
+
+/// How to reach a gateway, beyond its address.
+#[derive(Debug, Default)]
+pub struct Options {
+    /// The device key to sign in with.
+    pub identity: Option<Identity>,
+    /// The one certificate to accept. Without it, the system's trust store decides.
+    pub fingerprint: Option<Fingerprint>,
+    /// Allows `ws://` to another machine, which shows the credential to the network between.
+    pub allow_cleartext: bool,
+    /// The longest wait for the connection, and for each answer.
+    pub timeout: Option<Duration>,
 }
 
 /// Why a [`Client`] call failed.
@@ -41,8 +57,20 @@ pub enum ClientError {
     #[error("the request is larger than the gateway's limit of {0} bytes")]
     TooLarge(usize),
     /// The address is not one that [`Client::connect`] can reach.
-    #[error("{0} is not a ws:// address")]
-    Address(String),
+    #[error("the address must be ws://HOST:PORT or wss://HOST:PORT, with no credential or query in it")]
+    Address,
+    /// Nothing was sent. See [`Options::allow_cleartext`].
+    #[error("ws:// would send the credential across the network unencrypted")]
+    Cleartext,
+    /// There is a fingerprint, but the address is `ws://`.
+    #[error("a fingerprint can be checked only at a wss:// address")]
+    PinWithoutTls,
+    /// The certificate is not the pinned one. Nothing was sent.
+    #[error("the gateway's certificate does not have the expected fingerprint")]
+    WrongCertificate,
+    /// There is no pin, and the system does not trust the certificate. Nothing was sent.
+    #[error("the gateway's certificate is not trusted")]
+    UnknownCertificate(#[source] std::io::Error),
     /// The other end does not speak this protocol.
     #[error("the gateway sent something unexpected")]
     Unexpected(#[from] serde_json::Error),
@@ -52,16 +80,15 @@ pub enum ClientError {
 }
 
 impl Client {
-    /// Connects to a `ws://` address and performs the handshake.
+    /// Connects to a `ws://` address on this machine or a `wss://` address, and performs the handshake.
     pub async fn connect(url: &str, connect: Connect) -> Result<Self, ClientError> {
-        let request = url.into_client_request().map_err(|_| ClientError::Address(url.into()))?;
-        let (Some("ws"), Some(host)) = (request.uri().scheme_str(), request.uri().host()) else {
-            return Err(ClientError::Address(url.into()));
-        };
-        let address = format!("{host}:{}", request.uri().port_u16().unwrap_or(80));
-        let stream = TcpStream::connect(address).await.map_err(transport)?;
-        stream.set_nodelay(true).map_err(transport)?;
-        Self::over(stream, url, connect).await
+        Self::connect_with(url, connect, &Options::default()).await
+    }
+
+    /// As [`connect`](Self::connect), with `options`.
+    pub async fn connect_with(url: &str, connect: Connect, options: &Options) -> Result<Self, ClientError> {
+        let opening = async { Self::greet(dial(url, options).await?, url, connect, options).await };
+        within(options.timeout.unwrap_or(HANDSHAKE_TIME), opening).await
     }
 
     /// Performs the handshake over a stream that already leads to the gateway at `url`.
@@ -70,21 +97,36 @@ impl Client {
         url: &str,
         connect: Connect,
     ) -> Result<Self, ClientError> {
-        let stream: Box<dyn Stream> = Box::new(stream);
-        let opening = timeout(HANDSHAKE_TIME, tokio_tungstenite::client_async(url, stream));
-        let (socket, _) = opening.await.map_err(|_| ClientError::Silent)?.map_err(transport)?;
+        within(HANDSHAKE_TIME, Self::greet(Box::new(stream), url, connect, &Options::default())).await
+    }
+
+    async fn greet(
+        stream: Box<dyn Stream>,
+        url: &str,
+        mut connect: Connect,
+        options: &Options,
+    ) -> Result<Self, ClientError> {
+        let (socket, _) = tokio_tungstenite::client_async(url, stream).await.map_err(transport)?;
         let mut wire = Wire {
             socket,
             events: VecDeque::new(),
             last_id: 0,
-            patience: HANDSHAKE_TIME,
+            patience: Duration::MAX,
             max_payload: usize::MAX,
         };
-        while wire.next_event().await?.parse::<Challenge>()?.is_none() {}
-        let hello = wire.call(&connect).await?;
+        let challenge: Challenge = loop {
+            if let Some(challenge) = wire.next_event().await?.parse()? {
+                break challenge;
+            }
+        };
+        if let Some(identity) = &options.identity {
+            connect.device = Some(identity.sign(&connect, &challenge));
+        }
+        let hello: Hello =
+            serde_json::from_value(wire.call(Connect::NAME, serde_json::to_value(connect)?).await?)?;
         wire.patience = Duration::from_millis(hello.policy.tick_interval_ms.saturating_mul(2));
         wire.max_payload = hello.policy.max_payload;
-        Ok(Self { wire, hello })
+        Ok(Self { wire, hello, call_time: options.timeout.unwrap_or(Duration::MAX) })
     }
 
     /// What the gateway said when it let this client in.
@@ -94,7 +136,17 @@ impl Client {
 
     /// Calls a method. Events that arrive meanwhile are kept for [`next_event`](Self::next_event).
     pub async fn call<M: Method>(&mut self, params: &M) -> Result<M::Output, ClientError> {
-        self.wire.call(params).await
+        Ok(serde_json::from_value(self.call_by_name(M::NAME, serde_json::to_value(params)?).await?)?)
+    }
+
+    /// Calls any method, with plain JSON.
+    pub async fn call_by_name(&mut self, method: &str, params: Value) -> Result<Value, ClientError> {
+        within(self.call_time, self.wire.call(method, params)).await
+    }
+
+    /// Waits for a further answer to the latest call. Some methods, such as `agent`, first answer `accepted`.
+    pub async fn next_answer(&mut self) -> Result<Value, ClientError> {
+        within(self.call_time, self.wire.answer()).await
     }
 
     /// Waits for the next event. Dropping the future loses none, so it can be used in `select!`.
@@ -103,7 +155,7 @@ impl Client {
     }
 }
 
-trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
+pub(crate) trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
 
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
 
@@ -117,23 +169,26 @@ struct Wire {
 }
 
 impl Wire {
-    async fn call<M: Method>(&mut self, params: &M) -> Result<M::Output, ClientError> {
+    async fn call(&mut self, method: &str, params: Value) -> Result<Value, ClientError> {
         self.last_id += 1;
-        let id = self.last_id.to_string();
-        let request =
-            Request { id: id.clone(), method: M::NAME.into(), params: serde_json::to_value(params)? };
+        let request = Request { id: self.last_id.to_string(), method: method.into(), params };
         let text = serde_json::to_string(&<Frame>::Request(request))?;
         if text.len() > self.max_payload {
             return Err(ClientError::TooLarge(self.max_payload));
         }
         self.socket.send(Message::text(text)).await.map_err(transport)?;
+        self.answer().await
+    }
+
+    async fn answer(&mut self) -> Result<Value, ClientError> {
+        let id = self.last_id.to_string();
         loop {
             match self.read().await? {
                 Frame::Event(event) => self.events.push_back(event),
                 Frame::Response(response) if response.id == id => {
                     return match response.error {
                         Some(error) => Err(error.into()),
-                        None => Ok(serde_json::from_value(response.payload.unwrap_or_default())?),
+                        None => Ok(response.payload.unwrap_or_default()),
                     };
                 }
                 // The answer to a call whose future was dropped.
@@ -156,7 +211,7 @@ impl Wire {
     async fn read(&mut self) -> Result<Frame, ClientError> {
         loop {
             match timeout(self.patience, self.socket.next()).await.map_err(|_| ClientError::Silent)? {
-                Some(Ok(Message::Text(text))) => return Ok(serde_json::from_str(&text)?),
+                Some(Ok(Message::Text(text))) => return Ok(Frame::parse(&text)?),
                 Some(Ok(Message::Close(Some(close)))) => {
                     return Err(ClientError::Closed(close.reason.to_string()));
                 }
@@ -172,6 +227,13 @@ impl Wire {
     }
 }
 
-fn transport(error: impl std::error::Error + Send + Sync + 'static) -> ClientError {
+async fn within<T>(
+    limit: Duration,
+    work: impl Future<Output = Result<T, ClientError>>,
+) -> Result<T, ClientError> {
+    timeout(limit, work).await.map_err(|_| ClientError::Silent)?
+}
+
+pub(crate) fn transport(error: impl std::error::Error + Send + Sync + 'static) -> ClientError {
     ClientError::Transport(Box::new(error))
 }

@@ -34,6 +34,31 @@ pub enum Frame<P = Value> {
     Event(EventFrame<P>),
 }
 
+impl Frame {
+    /// Reads a frame. Half a surrogate pair, which is what JavaScript sends for a cut emoji, becomes U+FFFD.
+    pub fn parse(text: &str) -> serde_json::Result<Self> {
+        serde_json::from_str(text).or_else(|_| serde_json::from_slice(&without_lone_surrogates(text)))
+    }
+}
+
+fn without_lone_surrogates(json: &str) -> Vec<u8> {
+    let unit = |at: usize| u16::from_str_radix(json.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
+    let mut bytes = json.as_bytes().to_vec();
+    let mut at = 0;
+    while let Some(offset) = bytes.get(at..).and_then(|rest| rest.iter().position(|&byte| byte == b'\\')) {
+        at += offset;
+        at += match (unit(at), unit(at + 6)) {
+            (Some(0xD800..=0xDBFF), Some(0xDC00..=0xDFFF)) => 12,
+            (Some(0xD800..=0xDFFF), _) => {
+                bytes[at..at + 6].copy_from_slice(br"\uFFFD");
+                6
+            }
+            _ => 2,
+        };
+    }
+    bytes
+}
+
 /// A call of a method.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Request {

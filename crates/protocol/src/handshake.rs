@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Event, HealthResult, Method};
+use crate::{DeviceProof, Event, HealthResult, Method};
 
 /// The protocol versions that these types describe.
 pub const VERSIONS: RangeInclusive<u32> = 3..=4;
@@ -57,6 +57,9 @@ pub struct Connect {
     /// The client's credentials.
     #[serde(default)]
     pub auth: Credentials,
+    /// The proof of its key. Nodes need one, and so does any client on another machine.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub device: Option<DeviceProof>,
 }
 
 impl Method for Connect {
@@ -82,7 +85,8 @@ impl Connect {
             caps: vec![TOOL_EVENTS.into()],
             commands: Vec::new(),
             permissions: BTreeMap::new(),
-            auth: Credentials { token: Some(token.into()), password: None },
+            auth: Credentials { token: Some(token.into()), ..Credentials::default() },
+            device: None,
         }
     }
 }
@@ -130,15 +134,19 @@ impl fmt::Display for Role {
     }
 }
 
-/// The shared secret, in either field. `Debug` does not show it.
+/// What a client shows to get in. `Debug` does not show it.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct Credentials {
-    /// The gateway token.
+    /// The gateway's token or password, or a device token.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub token: Option<String>,
-    /// Read when there is no `token`.
+    /// The gateway's password or token.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub password: Option<String>,
+    /// A [`Grant::device_token`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub device_token: Option<String>,
 }
 
 impl fmt::Debug for Credentials {
@@ -260,13 +268,29 @@ pub struct SessionDefaults {
     pub main_session_key: String,
 }
 
-/// What the gateway allows a connection.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+/// What the gateway allows a connection. `Debug` does not show the token.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct Grant {
     /// The role granted.
     pub role: Role,
     /// The scopes granted.
     pub scopes: Vec<Scope>,
+    /// What a paired device may show in this role from now on, in place of the gateway's secret.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub device_token: Option<String>,
+    /// When that was made, in Unix milliseconds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub issued_at_ms: Option<u64>,
+}
+
+impl fmt::Debug for Grant {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Grant")
+            .field("role", &self.role)
+            .field("scopes", &self.scopes)
+            .finish_non_exhaustive()
+    }
 }
 
 impl Grant {

@@ -25,8 +25,11 @@
 mod approval;
 mod chat;
 mod client;
+mod devices;
+mod dial;
 mod frame;
 mod handshake;
+mod identity;
 mod run;
 mod system;
 
@@ -38,7 +41,14 @@ pub use chat::{
     ChatAbort, ChatAbortResult, ChatHistory, ChatHistoryResult, ChatSend, ChatSendResult, MAIN_SESSION,
     SendStatus,
 };
-pub use client::{Client, ClientError};
+pub use client::{Client, ClientError, Options};
+pub use devices::{
+    DeviceApprove, DeviceApproveResult, DeviceInfo, DeviceList, DeviceListResult, DeviceReject, DeviceRemove,
+    PairedDevice, PairingDecision, PairingRequest, PairingResolved, TokenRevoke, TokenRevokeResult,
+    TokenRotate, TokenRotateResult, TokenSummary,
+};
+pub use dial::Fingerprint;
+pub use identity::{DeviceProof, Identity, SignatureForm};
 pub use frame::{ErrorCode, ErrorShape, Event, EventFrame, Frame, Method, Request, Response};
 pub use handshake::{
     Challenge, ClientInfo, Connect, Credentials, Features, Grant, Hello, Limits, Role, Scope, ServerInfo,

@@ -6,6 +6,7 @@
 pub mod audit;
 pub mod changesets;
 mod database;
+pub mod devices;
 mod disk;
 mod error;
 pub mod grants;

@@ -11,6 +11,7 @@ use crate::{Error, Result};
 const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/001-sessions.sql"),
     include_str!("../migrations/002-broker.sql"),
+    include_str!("../migrations/003-devices.sql"),
 ];
 
 /// Brings the schema up to date, all at once or not at all.

@@ -77,7 +77,7 @@ fn admit(token: &str, id: Uuid, request: Request) -> Result<Peer, Refusal> {
         name: connect.client.id.clone(),
         client: connect.client,
         protocol,
-        grant: Grant { role: Role::Operator, scopes: granted(connect.scopes, protocol) },
+        grant: Grant { role: Role::Operator, scopes: granted(connect.scopes, protocol), ..Grant::default() },
         wants_tool_events: connect.caps.iter().any(|cap| cap == TOOL_EVENTS),
         answers_own_turns_only: connect.caps.iter().any(|cap| cap == OWN_APPROVALS_ONLY),
     })
