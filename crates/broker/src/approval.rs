@@ -24,8 +24,28 @@ pub enum Answer {
     No,
 }
 
+/// Why a question got no answer.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Unanswered {
+    NobodyThere,
+    TimedOut,
+    TooLong,
+    TooMany,
+}
+
+impl Unanswered {
+    pub(crate) fn clause(self) -> &'static str {
+        match self {
+            Self::NobodyThere => "nobody was there to ask",
+            Self::TimedOut => "the owner was asked and did not answer in time",
+            Self::TooLong => "the question is too long to put to the owner",
+            Self::TooMany => "too many questions are already waiting for the owner",
+        }
+    }
+}
+
 #[async_trait::async_trait]
 pub trait Approver: Send + Sync {
-    /// `None` means that nobody was there, or that nobody answered in time. Dropping the future withdraws the question.
-    async fn ask(&self, question: Question) -> Option<Answer>;
+    /// Dropping the future withdraws the question.
+    async fn ask(&self, question: Question) -> Result<Answer, Unanswered>;
 }

@@ -9,7 +9,7 @@ use moltbot_store::grants::{self, StoredGrant};
 use tokio::sync::watch;
 
 use crate::audit::Trail;
-use crate::{Answer, Broker, Caller, Error, Question, TextOrigin};
+use crate::{Answer, Broker, Caller, Error, Question, TextOrigin, Unanswered};
 
 /// More questions than this from one run are an attempt to wear the owner down.
 const MAX_QUESTIONS: usize = 20;
@@ -173,7 +173,7 @@ impl Gate {
         Undecided { request, decision, grant, grants_known }: Undecided,
     ) -> Result<(), Error> {
         let _turn = self.asking.lock().await;
-        let lasting = grants::list::<Grant>(self.broker.database(), Some(&self.caller.agent)).await?;
+        self.load_grants().await?;
         let places = self.policy().places();
         let denial = |state: &mut State, answer: &str| {
             let remedy = format!(
@@ -185,11 +185,6 @@ impl Gate {
         };
         {
             let mut state = self.state();
-            for StoredGrant { grant, .. } in lasting {
-                if !state.grants.contains(&grant) {
-                    state.grants.push(grant);
-                }
-            }
             if state.grants.len() > grants_known {
                 return Ok(());
             }
@@ -219,9 +214,9 @@ impl Gate {
             })
             .await
         {
-            None => "nobody was there to ask",
-            Some(Answer::No) => "the owner said no",
-            Some(answer @ (Answer::Once | Answer::Always)) => {
+            Err(why) => why.clause(),
+            Ok(Answer::No) => "the owner said no",
+            Ok(answer @ (Answer::Once | Answer::Always)) => {
                 if answer == Answer::Always && grant.may_last() {
                     grants::add(self.broker.database(), &self.caller.agent, &grant).await?;
                 }
@@ -232,6 +227,24 @@ impl Gate {
         let mut state = self.state();
         state.refused.insert(grant.clone(), refusal);
         Err(denial(&mut state, refusal))
+    }
+
+    /// Adds the lasting grants to those that the run knows.
+    pub async fn load_grants(&self) -> Result<(), Error> {
+        let lasting = grants::list::<Grant>(self.broker.database(), Some(&self.caller.agent)).await?;
+        let mut state = self.state();
+        for StoredGrant { grant, .. } in lasting {
+            if !state.grants.contains(&grant) {
+                state.grants.push(grant);
+            }
+        }
+        Ok(())
+    }
+
+    /// Refuses, without asking, a request that is one of many.
+    pub fn decline(&self, Undecided { request, decision, .. }: &Undecided) -> Error {
+        let why = format!("{}, and a search does not ask the owner", decision.reason);
+        refuse(&mut self.state(), request, why, None)
     }
 
     pub fn mark(&self, origin: TextOrigin) {
@@ -253,7 +266,7 @@ impl Gate {
         self.state().trail.flush();
     }
 
-    async fn ask(&self, question: Question) -> Option<Answer> {
+    async fn ask(&self, question: Question) -> Result<Answer, Unanswered> {
         /// Starts the run's clock again however the wait ends.
         struct Pause<'a>(&'a watch::Sender<bool>);
         impl Drop for Pause<'_> {
@@ -261,7 +274,7 @@ impl Gate {
                 self.0.send_replace(false);
             }
         }
-        let approver = self.broker.approver()?;
+        let approver = self.broker.approver().ok_or(Unanswered::NobodyThere)?;
         self.waiting.send_replace(true);
         let _pause = Pause(&self.waiting);
         approver.ask(question).await

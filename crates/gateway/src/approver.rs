@@ -2,10 +2,10 @@
 
 use std::sync::Weak;
 
-use moltbot_broker::{Answer, Approver, Question};
+use moltbot_broker::{Answer, Approver, Question, Unanswered};
 use moltbot_protocol::{self as protocol, Decision, Lapse, Subject, visible};
 
-use crate::approvals::{self, Asking};
+use crate::approvals::{self, Asking, Refused};
 use crate::{Shared, limits};
 
 /// The gateway owns the broker that owns this.
@@ -13,8 +13,8 @@ pub struct Clients(pub Weak<Shared>);
 
 #[async_trait::async_trait]
 impl Approver for Clients {
-    async fn ask(&self, question: Question) -> Option<Answer> {
-        let shared = self.0.upgrade()?;
+    async fn ask(&self, question: Question) -> Result<Answer, Unanswered> {
+        let shared = self.0.upgrade().ok_or(Unanswered::NobodyThere)?;
         let session = question.session.as_deref().and_then(|key| shared.agents().session_key(key, None).ok());
         let turn = session.and_then(|session| shared.lanes.running(&session));
         // Whoever started the turn may have left, and can still answer from another client.
@@ -24,8 +24,11 @@ impl Approver for Clients {
         let asking = Asking { id: None, subject, patience: limits::QUESTION_TIME, has_audience };
         let ticket = approvals::ask(&shared, asking)
             .inspect_err(|refused| tracing::warn!("a request was denied without asking: {refused}"))
-            .ok()?;
-        let outcome = ticket.wait().await?;
+            .map_err(|refused| match refused {
+                Refused::TooLong => Unanswered::TooLong,
+                _ => Unanswered::TooMany,
+            })?;
+        let outcome = ticket.wait().await.ok_or(Unanswered::NobodyThere)?;
         match outcome.terminal_reason {
             Some(Lapse::NoRoute) => tracing::warn!(
                 "a request was denied because there was nobody to ask; `moltbot audit` says which"
@@ -33,11 +36,17 @@ impl Approver for Clients {
             Some(_) => tracing::warn!("a request was denied because nobody answered question {}", outcome.id),
             None => {}
         }
-        Some(match outcome.decision? {
-            Decision::AllowOnce => Answer::Once,
-            Decision::AllowAlways => Answer::Always,
-            Decision::Deny => Answer::No,
-        })
+        answer(outcome.decision, outcome.terminal_reason)
+    }
+}
+
+fn answer(decision: Option<Decision>, lapse: Option<Lapse>) -> Result<Answer, Unanswered> {
+    match (decision, lapse) {
+        (Some(Decision::AllowOnce), _) => Ok(Answer::Once),
+        (Some(Decision::AllowAlways), _) => Ok(Answer::Always),
+        (Some(Decision::Deny), _) => Ok(Answer::No),
+        (None, Some(Lapse::Timeout)) => Err(Unanswered::TimedOut),
+        (None, _) => Err(Unanswered::NobodyThere),
     }
 }
 
@@ -53,5 +62,17 @@ fn subject(question: Question, run_id: Option<String>) -> Subject {
         run_id,
         allowed_decisions: [Decision::AllowOnce].into_iter().chain(always).chain([Decision::Deny]).collect(),
         question: Some(protocol::Question { grant, detail, label }),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A test through the binary would have to wait ten minutes.
+    #[test]
+    fn a_timeout_is_told_from_an_empty_room() {
+        assert_eq!(answer(None, Some(Lapse::Timeout)), Err(Unanswered::TimedOut));
+        assert_eq!(answer(None, Some(Lapse::NoRoute)), Err(Unanswered::NobodyThere));
     }
 }

@@ -6,7 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use moltbot_broker::{Answer, Approver, Broker, Caller, Position, Question, Run, load_policy};
+use moltbot_broker::{Answer, Approver, Broker, Caller, Position, Question, Run, Unanswered, load_policy};
 use moltbot_policy::{Places, Principal, Rules};
 use moltbot_store::Database;
 use proptest::test_runner::{Config, RngSeed};
@@ -76,9 +76,9 @@ impl Owner {
 
 #[async_trait::async_trait]
 impl Approver for Owner {
-    async fn ask(&self, question: Question) -> Option<Answer> {
+    async fn ask(&self, question: Question) -> Result<Answer, Unanswered> {
         self.asked.lock().unwrap().push(question);
-        self.answers.lock().unwrap().pop_front()
+        self.answers.lock().unwrap().pop_front().ok_or(Unanswered::NobodyThere)
     }
 }
 

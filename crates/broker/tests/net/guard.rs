@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use moltbot_broker::{Answer, Approver, Question, TextOrigin};
+use moltbot_broker::{Answer, Approver, Question, TextOrigin, Unanswered};
 use moltbot_policy::Principal;
 use moltbot_testkit::{Page, PublicWeb, Site, json};
 
@@ -93,9 +93,9 @@ async fn always_is_asked_once() {
     struct Always(AtomicUsize);
     #[async_trait::async_trait]
     impl Approver for Always {
-        async fn ask(&self, _: Question) -> Option<Answer> {
+        async fn ask(&self, _: Question) -> Result<Answer, Unanswered> {
             self.0.fetch_add(1, Ordering::Relaxed);
-            Some(Answer::Always)
+            Ok(Answer::Always)
         }
     }
     let site = Site::start(|_| Page::ok(""));

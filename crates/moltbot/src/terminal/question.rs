@@ -3,7 +3,7 @@
 use std::io;
 use std::sync::Arc;
 
-use moltbot_broker::{Answer, Approver, Question};
+use moltbot_broker::{Answer, Approver, Question, Unanswered};
 use moltbot_protocol::visible;
 use tokio::sync::Mutex;
 
@@ -25,10 +25,10 @@ struct AtTerminal {
 
 #[async_trait::async_trait]
 impl Approver for AtTerminal {
-    async fn ask(&self, question: Question) -> Option<Answer> {
+    async fn ask(&self, question: Question) -> Result<Answer, Unanswered> {
         let _one_at_a_time = self.screen.lock().await;
         let Question { agent, label, grant, detail, may_last, .. } = question;
-        Some(Prompt::for_grant(&grant, &detail, &label, &agent, may_last).ask().await)
+        Ok(Prompt::for_grant(&grant, &detail, &label, &agent, may_last).ask().await)
     }
 }
 

@@ -209,3 +209,33 @@ fn a_name_cannot_redraw_the_question() {
         assert!(!shown.contains(['\x1b', '\u{202e}']), "{shown:?}");
     }
 }
+
+#[test]
+fn a_question_is_withdrawn_when_its_program_exits() {
+    let (home, _model) = home_running(
+        "Cmd('cat', [home + '/taxes/total.txt']).output();
+         while (!(await fs.promises.readdir('.')).includes('asked')) await new Promise(go => setTimeout(go, 20));
+         process.exit(0);",
+    );
+    let gateway = home.gateway();
+    let mut owner = gateway.connect();
+    let run = owner.start_chat("main", "go");
+    let question = owner.event(REQUESTED);
+    home.write("asked", "");
+    let end = owner.event_where(RESOLVED, |end| end["id"] == question["id"]);
+    assert_eq!((&end["decision"], &end["terminalReason"]), (&Value::Null, &json!("run-aborted")));
+    assert_eq!(owner.chat_end(&run)["state"], "final");
+    resolve(&mut owner, &question, "allow-always").unwrap_err();
+    assert_eq!(listed(&home), json!({"questions": [], "grants": []}));
+}
+
+#[test]
+fn a_question_too_long_to_read_is_denied_in_those_words() {
+    let (home, _model) = home_running(
+        "await Cmd('sh', ['-c', '税'.repeat(15000)]).output().catch(error => console.log(error.message.slice(0, 2200)))",
+    );
+    let gateway = home.gateway();
+    let mut owner = gateway.connect();
+    let run = owner.start_chat("main", "go");
+    assert_has(&reply(&mut owner, &run), "the question is too long");
+}
