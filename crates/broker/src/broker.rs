@@ -111,7 +111,9 @@ impl Broker {
 
 /// Compiles a policy against the links on this machine. It reads the disk, so keep the result.
 pub fn load_policy(principal: Principal, places: Places, layers: &[&Rules]) -> Result<Policy, RuleError> {
-    Policy::new(principal, places, layers, &|path| std::fs::read_link(path).ok())
+    let policy = Policy::new(principal, places, layers, &|path| std::fs::read_link(path).ok())?;
+    let repositories = crate::git::OnDisk::new(policy.places().clone());
+    Ok(policy.with_repositories(repositories))
 }
 
 /// Runs `work` to its end off the async threads, even if the caller stops waiting: a commit is never cut short.

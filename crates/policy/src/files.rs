@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::guarded::{Guard, GuardKind, Guards};
+use crate::guarded::{Guard, GuardKind, Guards, Repositories};
 use crate::pattern::{Case, Pattern, below};
 use crate::places::{ReadLink, resolve, resolve_noting_links};
 use crate::{Decision, FsRules, Grant, Places, Reason, RuleError};
@@ -45,6 +45,7 @@ pub(crate) struct FilePolicy {
     places: Places,
     other_profiles: Pattern,
     guards: Guards,
+    pub repositories: Option<Box<dyn Repositories>>,
     deny: Vec<(Pattern, Reason)>,
     allow: Vec<Allowance>,
     /// The links on the way to a protected, denied or granted path. Changing one would move the rule.
@@ -115,6 +116,7 @@ impl FilePolicy {
         let (other_profiles, _) = parse("the preset", "", "{.moltbot,.moltbot-*}", Case::Ignored, in_home)?;
         Ok(Self {
             guards: Guards::new(&places.home, read_link),
+            repositories: None,
             places,
             other_profiles,
             deny,
@@ -138,6 +140,7 @@ impl FilePolicy {
 
         let guards: Vec<Guard<'_>> = (self.guards.on(path, access.changes()))
             .filter(|guard| !(access == Access::Carry && guard.kind == GuardKind::Git))
+            .chain(self.work_tree_guard(request))
             .collect();
         let opens = |base: &Path, writable: bool| {
             (writable || !access.changes())
@@ -162,6 +165,26 @@ impl FilePolicy {
         };
         let path = path.to_owned();
         Err((reason, if access.changes() { Grant::Write { path } } else { Grant::Read { path } }))
+    }
+
+    /// See [`Repositories::controls`].
+    pub fn work_tree_controls(&self, folder: &Path) -> Vec<PathBuf> {
+        self.repositories.as_ref().map(|repositories| repositories.controls(folder)).unwrap_or_default()
+    }
+
+    /// The guard on a change to such a control, or to a link on the way to one.
+    fn work_tree_guard<'a>(&self, FileRequest { access, path, shape }: FileRequest<'a>) -> Option<Guard<'a>> {
+        let folders = path.ancestors().skip(1).filter(|_| access.changes());
+        let root =
+            folders.flat_map(|folder| self.work_tree_controls(folder)).find_map(|control| {
+                match below(&control, path, Case::Ignored) {
+                    Some(rest) => path.ancestors().nth(rest.iter().count()),
+                    None => {
+                        below(path, &control, Case::Ignored).filter(|_| shape == Shape::Link).map(|_| path)
+                    }
+                }
+            })?;
+        Some(Guard { root, kind: GuardKind::Git })
     }
 
     fn protection(&self, FileRequest { access, path, shape }: FileRequest<'_>) -> Option<&'static str> {

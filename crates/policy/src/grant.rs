@@ -45,9 +45,10 @@ impl Grant {
 
     /// How to say the same in the config.
     pub fn as_rule(&self, places: &Places) -> String {
+        let rule = |path| globset::escape(&places.show(path));
         match self {
-            Self::Read { path } => format!("add {:?} to policy.fs.read", places.show(path)),
-            Self::Write { path } => format!("add {:?} to policy.fs.write", places.show(path)),
+            Self::Read { path } => format!("add {:?} to policy.fs.read", rule(path)),
+            Self::Write { path } => format!("add {:?} to policy.fs.write", rule(path)),
             Self::Bulk { .. } => "raise policy.limits.lostFiles".to_owned(),
             Self::Net(grant) => grant.as_rule(places),
             Self::Spawn(grant) => grant.as_rule(places),

@@ -87,6 +87,12 @@ const RUN_BY_OTHERS: &[&str] = &[
 /// Inside `.git`, its worktrees and its submodules: what git runs, or follows to find what to run.
 const GIT_CONTROLS: &[&str] = &["hooks", "config", "config.worktree", "commondir"];
 
+/// Tells the policy what only the disk knows of git's repositories.
+pub trait Repositories: std::fmt::Debug + Send + Sync {
+    /// If `folder` is the top of a work tree: the paths in it, outside `.git`, that git runs or reads its config from.
+    fn controls(&self, folder: &Path) -> Vec<PathBuf>;
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum GuardKind {
     KeyStore,

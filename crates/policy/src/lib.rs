@@ -18,6 +18,7 @@ use std::path::Path;
 pub use decision::{Decision, Reason, Verdict};
 pub use files::{Access, FileRequest, Shape, UNDO_FOLDER_PREFIX};
 pub use grant::Grant;
+pub use guarded::Repositories;
 pub use places::{Places, ReadLink};
 pub use rules::{
     EnvRules, FsRules, LimitRules, Limits, NetRules, Otherwise, RuleError, Rules, SecretRule, SpawnRule,
@@ -67,6 +68,13 @@ impl Policy {
             limits: rules.limits.or_default(),
             otherwise: rules.otherwise.unwrap_or(Otherwise::Ask),
         })
+    }
+
+    /// Also guards the hooks and config that repositories keep outside their `.git`.
+    #[must_use]
+    pub fn with_repositories(mut self, repositories: impl Repositories + 'static) -> Self {
+        self.files.repositories = Some(Box::new(repositories));
+        self
     }
 
     /// Decides on a file, given what the owner has granted besides the rules.

@@ -38,9 +38,12 @@ impl Pattern {
             return Ok(Self::literal(base, case));
         }
         let mut set = GlobSetBuilder::new();
-        for glob in [glob, &format!("{glob}/**")] {
+        // Brackets are common in names, and `Photos [2024]` must not fail to match that very folder.
+        let as_named = glob.chars().map(|c| if "[]{}".contains(c) { format!("[{c}]") } else { c.into() });
+        for glob in [glob.to_owned(), as_named.collect()].into_iter().flat_map(|it| [format!("{it}/**"), it])
+        {
             set.add(
-                GlobBuilder::new(glob)
+                GlobBuilder::new(&glob)
                     .literal_separator(true)
                     .case_insensitive(case == Case::Ignored)
                     .build()?,

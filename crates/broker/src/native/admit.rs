@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use moltbot_confine::{Gap, Jail};
 use moltbot_policy::spawn::{Call, Reach, SpawnRequest, quote};
-use moltbot_policy::{Access, Decision, FileRequest, Grant, Principal, Reason, Shape, Verdict};
+use moltbot_policy::{Access, Decision, FileRequest, Grant, Policy, Principal, Reason, Shape, Verdict};
 use moltbot_store::grants;
 
 use super::checkpoint::Scope;
@@ -118,7 +118,10 @@ impl Examiner {
             let request = finder.request(command, checked, self.call.clone())?;
             let named = require_reads(gate, view, &request, &grants, &mut notes)?;
             let repository = request.cwd.ancestors().find(|folder| folder.join(".git").exists());
-            let reach = policy.reach(&request, &named, repository, &grants);
+            let mut reach = policy.reach(&request, &named, repository, &grants);
+            if request.looks_up_programs() {
+                reach.installation.extend(finder.whereabouts(&request.args));
+            }
             let focus = named.into_iter().chain([repository.unwrap_or(&request.cwd).to_owned()]).collect();
             let jail = jail::build(policy, &reach, focus, &mut scratch, &mut notes)?;
             let gaps = jail.gaps().map_err(jail::error)?;
@@ -148,7 +151,6 @@ fn require_reads(
     grants: &[Grant],
     notes: &mut Vec<String>,
 ) -> Result<Vec<PathBuf>, Halt> {
-    let in_every_jail = |path: &Path| IN_EVERY_JAIL.iter().any(|root| path.starts_with(root));
     if !request.installed && !in_every_jail(&request.target) {
         gate.pass_file(FileRequest { access: Access::Read, path: &request.target, shape: Shape::File })?;
     }
@@ -166,6 +168,25 @@ fn require_reads(
         named.push(found.path);
     }
     Ok(named)
+}
+
+/// The first question that [`require_reads`] would raise about the command's arguments.
+pub(super) fn question_to_read(
+    policy: &Policy,
+    request: &SpawnRequest,
+    grants: &[Grant],
+) -> Option<Decision> {
+    (request.operands().filter_map(|operand| View::Disk.find(&request.cwd.join(operand))))
+        .filter(|found| !in_every_jail(&found.path))
+        .map(|found| {
+            let shape = shape_of(found.stat.kind);
+            policy.decide_file(FileRequest { access: Access::Read, path: &found.path, shape }, grants)
+        })
+        .find(|decision| decision.grant.is_some())
+}
+
+fn in_every_jail(path: &Path) -> bool {
+    IN_EVERY_JAIL.iter().any(|root| path.starts_with(root))
 }
 
 fn check_form(commands: &[Command]) -> Result<(), Error> {

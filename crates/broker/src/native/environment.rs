@@ -10,7 +10,7 @@ use moltbot_policy::{Access, FileRequest, Policy, Shape};
 use super::Command;
 use super::admit::Stage;
 use crate::vault::Locker;
-use crate::{Error, Run};
+use crate::{Error, Run, git};
 
 /// Taken from Moltbot's own environment.
 const INHERITED: &[&str] = &["LANG", "LC_ALL", "LC_CTYPE", "LOGNAME", "TZ", "USER"];
@@ -72,13 +72,9 @@ fn git_stand_in(policy: &Policy, stage: &Stage) -> Option<String> {
     }
     let mut stand_in = "[core]\nexcludesFile = /dev/null\nattributesFile = /dev/null\n[user]\n".to_owned();
     for text in configs.iter().filter_map(|path| fs::read_to_string(path).ok()) {
-        let mut in_user = false;
-        for line in text.trim_start_matches('\u{feff}').lines().map(str::trim) {
-            let key = line.split('=').next().unwrap_or(line).trim().to_ascii_lowercase();
-            if line.starts_with('[') {
-                in_user = key.starts_with("[user]");
-            } else if in_user && matches!(key.as_str(), "name" | "email") {
-                stand_in.extend([line, "\n"]);
+        for (section, key, value) in git::settings(&text) {
+            if section == "user" && matches!(key.as_str(), "name" | "email") {
+                stand_in.extend([&key, " = ", value, "\n"]);
             }
         }
     }

@@ -113,6 +113,16 @@ impl<'a> Finder<'a> {
         Ok(request)
     }
 
+    /// What a jail must hold for the installed programs among `names` to be found in it.
+    pub fn whereabouts(&self, names: &[String]) -> Vec<PathBuf> {
+        let bare = names.iter().filter(|name| !name.contains('/'));
+        (bare.filter_map(|name| self.program(name, Path::new("/")).ok()))
+            .flat_map(|(program, target)| {
+                program.parent().map(Path::to_owned).into_iter().chain([target.path])
+            })
+            .collect()
+    }
+
     fn program(&self, name: &str, cwd: &Path) -> Result<(PathBuf, Found), Error> {
         let is_file = |found: &Found| found.stat.kind == FileKind::File;
         let runnable = |found: &Found| is_file(found) && found.stat.mode & 0o111 != 0;

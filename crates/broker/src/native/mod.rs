@@ -64,7 +64,9 @@ pub fn explain(policy: &Policy, command: &Command, grants: &[Grant]) -> Result<E
     if jail::is_unconfined() {
         request.caveats.push(moltbot_confine::Gap::Unconfined.to_string());
     }
-    Ok(Explanation { decision: policy.decide_spawn(&request, grants), program: request.program })
+    let decision = admit::question_to_read(policy, &request, grants)
+        .unwrap_or_else(|| policy.decide_spawn(&request, grants));
+    Ok(Explanation { decision, program: request.program })
 }
 
 impl Run {

@@ -311,3 +311,45 @@ fn a_folder_too_large_to_copy_cannot_be_undone_and_the_question_says_so() {
     let error = start(&home, "await Cmd('rm', ['sparse.img']).output()").finish().failure();
     assert_has(&error, &["what it changes in ~/clawd cannot be undone"]);
 }
+
+#[test]
+fn hooks_and_config_kept_in_the_work_tree_are_guarded_too() {
+    let home = with_writing("python3");
+    git_init(&home);
+    let config = home.read(".git/config")
+        + "[Core]\r\n\thooksPath = \".husky/_\" ; husky\n[include]\npath = ../shared.gitconfig\n";
+    home.write(".git/config", config);
+    home.write(".husky/pre-commit", "old");
+    home.write("scripts/check", "old");
+    fs::create_dir_all(home.workspace().join(".git/hooks")).unwrap();
+    symlink("../../scripts/check", home.workspace().join(".git/hooks/pre-push")).unwrap();
+    let before = snapshot(&home.workspace());
+    let output = run(
+        &home,
+        "const paths = ['.husky/pre-commit', '.husky/post-merge', 'scripts/check', 'shared.gitconfig'];
+         const attempts = [...paths.map(path => () => fs.writeFileSync(path, 'new')), () => fs.renameSync('scripts', 'moved')];
+         for (const attempt of attempts) try { attempt() } catch (error) { console.log(error.code) }
+         for (const path of paths) await python(`open('${path}', 'w').write('new')`).output();",
+    );
+    assert_eq!((output, snapshot(&home.workspace())), ("EACCES\n".repeat(5), before));
+
+    home.configure(json!({"policy": {"fs": {"write": [".husky"]}}}));
+    run(
+        &home,
+        "fs.writeFileSync('.husky/pre-commit', 'new'); await python(`open('scripts/other', 'w')`).output()",
+    );
+    assert!(home.workspace().join("scripts/other").exists());
+}
+
+#[test]
+fn looking_for_a_program_asks_nothing_and_finds_the_owners_own() {
+    let home = with_rules(json!([]));
+    let tool = home.write(home.path().join(".tools/bin/tool"), "#!/bin/sh\n");
+    fs::set_permissions(&tool, Permissions::from_mode(0o755)).unwrap();
+    let path = format!("{}:/usr/bin:/bin", tool.parent().unwrap().display());
+    let output = run(
+        &home.with_env("PATH", path),
+        "console.log(await tools.exec({ command: 'which tool; command -v git; which absent || python3 --version' }))",
+    );
+    assert_has(&output, &[tool.to_str().unwrap(), "/usr/bin/git", "Python 3"]);
+}

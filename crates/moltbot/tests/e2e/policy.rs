@@ -37,6 +37,10 @@ fn explain_gives_the_verdict_for_every_kind_of_request() {
         ("secret TOKEN http://api.example.org", "deny"),
         ("spawn git status --short", "allow"),
         ("spawn git push", "ask"),
+        ("spawn git config user.name Me", "ask"),
+        ("spawn git config -e", "ask"),
+        ("spawn cat note.md", "allow"),
+        ("spawn ls ..", "ask"),
     ] {
         let args: Vec<_> = ["policy", "explain", "--json"].into_iter().chain(request.split(' ')).collect();
         let explained: Value = serde_json::from_str(&home.run(&args).success()).unwrap();

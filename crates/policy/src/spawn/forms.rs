@@ -212,6 +212,10 @@ impl<'a> Form<'a> {
         self.is(INTERPRETERS) || self.is(INLINE_INTERPRETERS)
     }
 
+    pub fn asks_version(&self) -> bool {
+        self.is(INTERPRETERS) && self.args == ["--version"]
+    }
+
     /// The argument that names an interpreter's script, if that file is all the code it is given.
     pub fn script(&self) -> Option<usize> {
         if self.is(INLINE_INTERPRETERS) {

@@ -90,6 +90,11 @@ impl Walk<'_> {
         above: Level,
         named: &[&Path],
     ) -> Result<(), TooManyFiles> {
+        let controls = match shape {
+            Shape::Folder if !self.reach.write.is_empty() => self.policy.files.work_tree_controls(path),
+            _ => Vec::new(),
+        };
+        let named: &[&Path] = &[named, &controls.iter().map(PathBuf::as_path).collect::<Vec<_>>()].concat();
         let may_differ = !named.is_empty()
             || path.file_name().is_some_and(is_moltbots)
             || above == Level::Write && guarded::git_control(path).is_some()

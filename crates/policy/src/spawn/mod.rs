@@ -81,6 +81,11 @@ impl SpawnRequest {
         self.form().launches().is_some()
     }
 
+    /// Whether it is `which`, whose arguments are the names of programs.
+    pub fn looks_up_programs(&self) -> bool {
+        self.installed && self.form().name == "which"
+    }
+
     fn form(&self) -> Form<'_> {
         Form::new(&self.program, &self.target, &self.args)
     }

@@ -60,6 +60,7 @@ const READERS: &[&str] = &[
     "uname",
     "uniq",
     "wc",
+    "which",
     "whoami",
 ];
 
@@ -92,6 +93,7 @@ pub(super) fn only_reads(form: &Form<'_>) -> bool {
     let lacks = |options: &[&str]| form.last_option(options).is_none();
     form.launches().is_none()
         && match form.name.as_str() {
+            _ if form.asks_version() => true,
             "git" => git_reads(form),
             "find" => lacks(&["-delete", "-fls", "-fprint", "-fprint0", "-fprintf"]),
             "sort" | "tree" => lacks(&["-o", "--output", "-R"]),
@@ -107,9 +109,19 @@ fn git_reads(form: &Form<'_>) -> bool {
     };
     // Help is shown by `man`, through a shell.
     GIT_READERS.contains(&word.as_str()) && form.last_option(&["--output", "--help"]).is_none()
-        || word == "stash" && rest == ["list"]
+        || matches!(word.as_str(), "stash" | "worktree") && rest == ["list"]
+        || word == "config" && git_config_reads(rest)
         || (GIT_LISTERS.iter())
             .any(|(lister, flags)| lister == word && rest.iter().all(|arg| flags.contains(&arg.as_str())))
+}
+
+/// One name and no value is a question, and every name has a dot in it.
+fn git_config_reads(args: &[String]) -> bool {
+    match args {
+        [only] => only == "-l" || only == "--list" || only.contains('.') && !only.starts_with('-'),
+        [option, _] => option == "--get",
+        _ => false,
+    }
 }
 
 /// GNU sed's `e` runs a shell, so only line ranges and a single substitution pass.

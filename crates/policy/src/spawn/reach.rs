@@ -44,6 +44,8 @@ impl Policy {
         };
         let writable = |path: &&Path| self.allows(Access::Write, path, Shape::Folder, grants);
         match self.spawn.terms(request) {
+            // An interpreter does not start without its installation.
+            Terms::Preset if form.asks_version() => {}
             Terms::Preset => return reach,
             Terms::Rule(rule) => {
                 reach.grants.extend(rule.write.iter().map(|path| Grant::Write { path: path.clone() }));

@@ -153,3 +153,28 @@ proptest! {
         prop_assert_eq!(decide(&policy, access, "note", shape, &[]).verdict, Allow);
     }
 }
+
+#[test]
+fn brackets_in_a_rule_also_match_themselves() {
+    let rules = json!({ "fs": { "read": ["~"], "deny": ["~/Photos [2024]", "~/{old}/*.key", "~/log[12]"] } });
+    check(
+        &policy(Owner, rules, &[]).unwrap(),
+        &[
+            (Read, "~/Photos [2024]/a", Deny),
+            (Read, "~/{old}/a.key", Deny),
+            (Read, "~/log1", Deny),
+            (Read, "~/log3", Allow),
+        ],
+    );
+}
+
+#[test]
+fn a_suggested_rule_opens_its_folder_and_no_other() {
+    let fresh = policy(Owner, json!({}), &[]).unwrap();
+    for folder in ["~/in/*", "~/in/[2024-01]", "~/in/{a,b}"] {
+        let file = format!("{folder}/a");
+        let advice = decide(&fresh, Read, &file, Shape::File, &[]).grant.unwrap().as_rule(fresh.places());
+        let rules = json!({ "fs": { "read": [advice.split('"').nth(1)] } });
+        check(&policy(Owner, rules, &[]).unwrap(), &[(Read, &file, Allow), (Read, "~/in/a/a", Ask)]);
+    }
+}
