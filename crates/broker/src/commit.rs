@@ -76,7 +76,7 @@ pub(crate) fn land(
         actor: actor.clone(),
         locker: locker.name().to_owned(),
         kept_bytes: loss.bytes,
-        diff: diff.into_text(),
+        diff: broker.masker().mask(&diff.into_text()).into_owned(),
         undoes,
     };
     let id = changesets::begin(database, changeset, &changes, &journal).wait()?;

@@ -4,8 +4,10 @@ use std::collections::{HashMap, HashSet};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use moltbot_store::Database;
 use moltbot_store::audit::Actor;
 use moltbot_store::changesets::{self, State};
+use serde::de::IgnoredAny;
 
 use crate::disk::{self, FileKind};
 use crate::journal::{self, Journal, Place, Placed, Take, Touch};
@@ -49,7 +51,7 @@ pub(crate) fn undo(broker: &Broker, id: Option<i64>, force: bool) -> Result<Undo
     commit::recover(broker)?;
     let id = match id {
         Some(id) => id,
-        None => changesets::latest_undoable(database).wait()?.ok_or(UndoError::Nothing)?,
+        None => latest_standing(database)?.ok_or(UndoError::Nothing)?,
     };
     let changeset: Changeset = changesets::get(database, id).wait()?.ok_or(UndoError::Unknown(id))?;
     match changeset.state {
@@ -74,8 +76,38 @@ pub(crate) fn undo(broker: &Broker, id: Option<i64>, force: bool) -> Result<Undo
         origins: Vec::new(),
     };
     let plan = Plan::of(&mut overlay)?;
+    make_movable(&plan.journal)?;
     let undo = commit::land(broker, plan, overlay.locker()?, &actor, Some(id))?.ok_or(UndoError::Nothing)?;
     Ok(Undone { changeset, undo })
+}
+
+/// The latest changeset whose changes stand. An undo that takes back an undo has made them anew, and so counts.
+fn latest_standing(database: &Database) -> Result<Option<i64>, Error> {
+    let (mut undos, mut redone) = (HashSet::new(), None);
+    for changeset in changesets::list::<IgnoredAny>(database, u32::MAX).wait()?.iter().rev() {
+        match changeset.undoes {
+            Some(earlier) if !undos.contains(&earlier) => drop(undos.insert(changeset.id)),
+            Some(_) if changeset.state == State::Landed => redone = Some(changeset.id),
+            _ => {}
+        }
+    }
+    Ok(changesets::latest_undoable(database).wait()?.max(redone))
+}
+
+/// Only a folder that may be written can be renamed into another, and archives often unpack to read-only ones.
+fn make_movable(journal: &Journal) -> io::Result<()> {
+    for Take { path, .. } in &journal.takes {
+        if let Some(stat) =
+            disk::stat(path)?.filter(|stat| stat.kind == FileKind::Dir && stat.mode & 0o200 == 0)
+            && journal
+                .places
+                .iter()
+                .all(|place| place.what != Placed::Moved || place.stat.inode != stat.inode)
+        {
+            disk::set_mode(path, stat.mode | 0o200)?;
+        }
+    }
+    Ok(())
 }
 
 /// Stages the opposite of a journal, noting what is no longer as the journal left it.

@@ -299,3 +299,40 @@ fn a_workspace_on_another_disk_is_changed_and_undone() {
         assert!(snapshot(&workspace) == before);
     }
 }
+
+#[test]
+fn undo_goes_on_from_a_change_that_was_redone() {
+    let home = home!();
+    for text in ["1", "2"] {
+        home.run(&["run", &program(&home, &format!("fs.writeFileSync('note.md', '{text}')"))]).success();
+    }
+    for (args, text) in [(&["undo"][..], "1"), (&["undo", "3"], "2"), (&["undo"], "1")] {
+        home.run(args).success();
+        assert_eq!(home.read("note.md"), text);
+    }
+    home.run(&["undo"]).success();
+    assert!(!home.workspace().join("note.md").exists());
+    assert!(home.run(&["undo"]).failure().contains("nothing to undo"));
+}
+
+#[test]
+fn an_ordinary_user_undoes_a_read_only_folder() {
+    // Root may rename anything, so the undo runs as a user with no such right.
+    let as_user = || {
+        let mut command = Command::new("unshare");
+        command.args(["--map-user=1000", "--map-group=1000"]);
+        command
+    };
+    if !as_user().arg("true").status().is_ok_and(|status| status.success()) {
+        return eprintln!("SKIPPED: this system does not allow user namespaces");
+    }
+    let home = home!()
+        .with_config(json!({"policy": {"spawn": {"allow": [{"argv": ["mkdir"], "write": ["~/clawd"]}]}}}));
+    home.run(&["run", &program(&home, "await Cmd('mkdir', ['-m', '555', 'unpacked']).output()")]).success();
+    assert!(home.workspace().join("unpacked").exists());
+
+    let (moltbot, mut undo) = (home.command(), as_user());
+    undo.env_clear().envs(moltbot.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    let output = undo.arg(moltbot.get_program()).arg("undo").output().unwrap();
+    assert!(!home.workspace().join("unpacked").exists(), "{output:?}");
+}

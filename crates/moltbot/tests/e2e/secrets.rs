@@ -190,3 +190,15 @@ fn a_request_that_hangs_holds_up_no_other_and_can_be_aborted() {
     );
     assert_eq!(run(&home, &program).success(), "200 AbortError TimeoutError\n");
 }
+
+#[test]
+fn a_diff_hides_a_secret_that_was_in_the_file() {
+    let home = home_for("example.org");
+    home.write("settings.ini", format!("token={TOKEN}\n"));
+    let file = home.write("program.mjs", "import fs from 'node:fs'; fs.writeFileSync('settings.ini', '')");
+    let preview = home.run(&["run", file.to_str().unwrap(), "--dry-run"]).stderr;
+    home.run(&["run", file.to_str().unwrap()]).success();
+    for diff in [preview, home.run(&["changes", "1"]).success()] {
+        assert!(diff.contains("-token=[secret:SHOP_TOKEN]"), "{diff}");
+    }
+}
