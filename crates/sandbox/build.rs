@@ -30,6 +30,7 @@ fn build() -> Result<()> {
         println!("cargo::rerun-if-changed={}", input.display());
     }
     println!("cargo::rerun-if-changed={OFFICE_SKILL}");
+    println!("cargo::rerun-if-changed={}", guest.join("moonbit").display());
 
     install(guest, &out)?;
     let packages = out.join("node_modules");
@@ -50,6 +51,12 @@ fn build() -> Result<()> {
         .arg(format!("--alias:skill:office={}", office.display()))
         .arg(format!("--outfile={}", library.display()))
         .env("NODE_PATH", &packages)
+        .current_dir(guest))?;
+    run(Command::new("node")
+        .arg(packages.join("esbuild/bin/esbuild"))
+        .args(["moonbit/driver/main.ts", "--bundle", "--minify", "--log-level=error", "--loader:.mbt=text"])
+        .args(["--platform=node", "--target=node18"])
+        .arg(format!("--outfile={}", out.join("moonbit-driver.js").display()))
         .current_dir(guest))?;
 
     // Names the cached engine, so it covers all that goes into one.

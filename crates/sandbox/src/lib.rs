@@ -8,6 +8,7 @@ pub mod calls;
 mod exec;
 mod glue;
 mod js;
+mod moonbit;
 mod natives;
 mod pool;
 mod run;
@@ -17,6 +18,7 @@ mod wire;
 mod worker;
 mod zones;
 
+pub use moonbit::MOONBIT_DRIVER;
 pub use pool::{Pool, PoolOptions};
 pub use run::{CommandLine, Failure, Host, Kind, Limits, MAX_MODULE_BYTES, MAX_SOURCE_BYTES, Outcome, Program, Stream};
 pub use wasi::{InstalledTool, ToolError, Toolbox};

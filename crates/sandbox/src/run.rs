@@ -51,6 +51,8 @@ pub enum Kind {
     CommandLine(CommandLine),
     /// A WASI preview 1 module. The pool loads it into the worker, whose `source` is then its standard input.
     Module,
+    /// A module that was compiled from MoonBit, and has that language's imports as well.
+    MoonBit,
     /// Files that are parsed, and not run.
     Syntax(Vec<crate::syntax::Packed>),
 }

@@ -92,8 +92,10 @@ impl Pool {
         cancel: CancellationToken,
     ) -> Outcome {
         let run = async {
-            let worker = if matches!(program.kind, Kind::Script) && Program::is_module(&program.path) {
+            if matches!(program.kind, Kind::Script) && Program::is_module(&program.path) {
                 program.kind = Kind::Module;
+            }
+            let worker = if matches!(program.kind, Kind::Module | Kind::MoonBit) {
                 self.worker_with(&mem::take(&mut program.source), None).await?
             } else if program.source.len() > MAX_SOURCE_BYTES {
                 return Err(Failure::SourceLimit);

@@ -34,7 +34,6 @@ use crate::worker::{Link, MemoryCap};
 /// What a module's imports work on.
 pub(crate) struct State<Extra> {
     /// For the imports that a guest language adds to preview 1.
-    #[allow(dead_code, reason = "a plain WASI module has none")]
     pub extra: Extra,
     process: Process,
     memory_cap: MemoryCap,

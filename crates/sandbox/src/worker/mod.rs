@@ -87,6 +87,9 @@ fn serve() -> wasmtime::Result<()> {
                 let module = module.as_ref().context("no module was loaded")?;
                 wasi::run(module, &link, program, limits, (), |_| Ok(()))
             }
+            Kind::MoonBit => {
+                crate::moonbit::run(module.as_ref().context("no module was loaded")?, &link, program, limits)
+            }
             Kind::Script => {
                 link.send(&FromWorker::Done(instance.run(program, limits)), &[])?;
                 // The next one is made while nobody is waiting for it.
