@@ -41,6 +41,7 @@ pub(crate) struct Services {
     pub database: Database,
     pub broker: Broker,
     pub pool: Pool,
+    pub moonbit: moltbot_moonbit::Compiler,
     pub client: Client,
 }
 
@@ -91,6 +92,7 @@ impl Agent {
         Ok(Tools::new(Scope {
             broker: self.services.broker.clone(),
             pool: self.services.pool.clone(),
+            moonbit: self.services.moonbit.clone(),
             policy,
             agent: self.settings.id.clone(),
             surroundings,

@@ -26,6 +26,8 @@ pub enum Error {
     Model(#[from] moltbot_models::Error),
     #[error(transparent)]
     Program(#[from] moltbot_sandbox::Failure),
+    #[error(transparent)]
+    MoonBit(#[from] moltbot_moonbit::Error),
     #[error(
         "A program may have {0} nested runs going on at once. Start fewer at a time, or import the code."
     )]

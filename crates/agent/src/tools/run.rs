@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use moltbot_broker::{ChangeKind, Committed, Preview, Run};
 use moltbot_models::ToolDeclaration;
 use moltbot_policy::Places;
-use moltbot_sandbox::{Limits, MAX_SOURCE_BYTES, Program};
+use moltbot_sandbox::{Kind, Limits, MAX_SOURCE_BYTES, Program};
 use serde::Deserialize;
 use serde_json::json;
 use tokio::sync::Semaphore;
@@ -17,13 +17,14 @@ use super::printed::Printed;
 use super::{Parent, Tools};
 use crate::bridge::{Bridge, Printer};
 use crate::masking::{mask_printer, mask_text};
-use crate::{Effects, Error, FailedRun, Launch};
+use crate::{Effects, Error, FailedRun, Launch, moonbit};
 
 /// How many nested runs may be going on below one program, at all depths together.
 const MAX_NESTED: usize = 8;
 const MAX_LISTED_CHANGES: usize = 50;
 /// What errors call a program that was given as `code`.
 const INLINE_NAME: &str = "program.ts";
+const INLINE_MOONBIT_NAME: &str = "program.mbt";
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -31,9 +32,7 @@ pub(super) struct Args {
     code: Option<String>,
     #[serde(alias = "file_path")]
     path: Option<String>,
-    /// Checked and no more, as one engine runs both languages.
-    #[serde(rename = "language")]
-    _language: Option<Language>,
+    language: Option<Language>,
     args: Option<Vec<String>>,
 }
 
@@ -44,6 +43,8 @@ enum Language {
     TypeScript,
     #[serde(alias = "js")]
     JavaScript,
+    #[serde(alias = "mbt")]
+    MoonBit,
 }
 
 pub(super) fn declaration() -> ToolDeclaration {
@@ -60,6 +61,7 @@ pub(super) fn declaration() -> ToolDeclaration {
             "properties": {
                 "code": { "type": "string", "description": "The program" },
                 "path": { "type": "string", "description": "A file to run, instead of code" },
+                "language": { "type": "string", "enum": ["typescript", "moonbit"] },
                 "args": { "type": "array", "items": { "type": "string" }, "description": "process.argv.slice(2)" },
             },
         }),
@@ -69,8 +71,12 @@ pub(super) fn declaration() -> ToolDeclaration {
 pub(super) async fn call(tools: &Tools, args: Args) -> Outcome {
     // Some models fill in every parameter, the unused ones with nothing.
     let given = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
+    let is_moonbit = matches!(args.language, Some(Language::MoonBit));
     let (run, path, source) = match (given(args.code), given(args.path)) {
-        (Some(code), None) => (tools.begin("run", INLINE_NAME), INLINE_NAME.to_owned(), code.into_bytes()),
+        (Some(code), None) => {
+            let name = if is_moonbit { INLINE_MOONBIT_NAME } else { INLINE_NAME };
+            (tools.begin("run", name), name.to_owned(), code.into_bytes())
+        }
         (None, Some(path)) => {
             let run = tools.begin("run", &path);
             let read = async {
@@ -89,9 +95,13 @@ pub(super) async fn call(tools: &Tools, args: Args) -> Outcome {
         }
     };
 
-    let program =
-        Program { source, path, args: args.args.unwrap_or_default(), ..tools.scope.surroundings.clone() };
-    report(tools, run, program).await
+    let kind = if is_moonbit { Kind::MoonBit } else { kind_of(&path) };
+    let args = args.args.unwrap_or_default();
+    report(tools, run, Program { kind, source, path, args, ..tools.scope.surroundings.clone() }).await
+}
+
+fn kind_of(path: &str) -> Kind {
+    if moonbit::is_source(path) { Kind::MoonBit } else { Kind::Script }
 }
 
 /// Runs a program, and tells the model what it printed and what became of its changes.
@@ -146,7 +156,8 @@ impl Tools {
 
     fn prepare(&self, Launch { path, source, args, .. }: Launch) -> (Run, Program) {
         let path = path.to_string_lossy().into_owned();
-        (self.begin("run", &path), Program { source, path, args, ..self.scope.surroundings.clone() })
+        let kind = kind_of(&path);
+        (self.begin("run", &path), Program { kind, source, path, args, ..self.scope.surroundings.clone() })
     }
 
     /// Runs a program in `run`, and commits unless that is the calling program's transaction.
@@ -181,6 +192,9 @@ impl Tools {
         let limits = Limits { time: allowed.time, memory_bytes, ..Limits::default() };
         let (pool, stop) = (&self.scope.pool, self.scope.occasion.stop.clone());
         program.env.extend(run.variables());
+        if matches!(program.kind, Kind::MoonBit) {
+            program.source = self.compile(&program).await?;
+        }
 
         if let Some(parent) = &self.parent {
             let _place = parent.nested.try_acquire().map_err(|_| Error::TooManyNestedRuns(MAX_NESTED))?;
@@ -197,6 +211,20 @@ impl Tools {
             mask_text(masker, report);
         }
         Ok(outcome?)
+    }
+
+    /// Turns MoonBit into a module. Its diagnostics are the program's own error, as a script's syntax error is.
+    async fn compile(&self, Program { path, source, .. }: &Program) -> Result<Vec<u8>, Error> {
+        let compiled = moonbit::compile(&self.scope, path, source);
+        match self.scope.occasion.stop.run_until_cancelled(compiled).await {
+            None => Err(moltbot_sandbox::Failure::Cancelled.into()),
+            Some(Err(Error::MoonBit(moonbit::Error::Rejected(diagnostics)))) => {
+                let mut report = diagnostics.to_string();
+                mask_text(self.scope.broker.masker(), &mut report);
+                Err(moltbot_sandbox::Failure::Error(report).into())
+            }
+            Some(outcome) => outcome,
+        }
     }
 }
 
