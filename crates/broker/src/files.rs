@@ -59,7 +59,7 @@ struct Checked {
 
 /// What an operation does with a link at the end of its path.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Link {
+pub(crate) enum Link {
     Follow,
     Itself,
 }
@@ -288,7 +288,7 @@ impl Files<'_> {
         }
     }
 
-    fn resolve(&self, path: &Path, link: Link) -> Result<Resolved, Error> {
+    pub fn resolve(&self, path: &Path, link: Link) -> Result<Resolved, Error> {
         // An empty variable must not come to mean the whole workspace.
         if path.as_os_str().is_empty() {
             return Err(Errno::NOENT.into());
@@ -330,7 +330,7 @@ impl Files<'_> {
         Ok(())
     }
 
-    fn check_room(&self) -> Result<(), Error> {
+    pub fn check_room(&self) -> Result<(), Error> {
         if self.overlay.seen.len() > MAX_PATHS {
             return Err(Error::TooLarge(format!("one run may touch {MAX_PATHS} paths")));
         }

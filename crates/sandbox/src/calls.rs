@@ -5,6 +5,11 @@
 
 use serde::{Deserialize, Serialize};
 
+/// The most paths that [`Call::ReadDirs`] and [`Call::ReadFiles`] answer for at once.
+pub const MAX_BATCH: usize = 512;
+/// How much of a file [`Call::ReadFiles`] gives: all of most texts, and little of a video.
+pub const HEAD_BYTES: usize = 128 << 10;
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "call", rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Call {
@@ -18,6 +23,11 @@ pub enum Call {
     Stat { path: String, follow: bool },
     /// Answers with a list of [`DirEntry`], sorted by name.
     ReadDir { path: String },
+    /// Answers with a result for each of the first folders, as `ReadDir` does, but never asks the owner.
+    ReadDirs { paths: Vec<String> },
+    /// Answers with a result for each of the first files: how many bytes of the body are its start, at most
+    /// [`HEAD_BYTES`]. It follows no link at the end of a path, and never asks the owner.
+    ReadFiles { paths: Vec<String> },
     /// Answers with the first folder that it had to create, or null.
     MakeDir { path: String, recursive: bool, mode: Option<u32> },
     /// Removes a file, a link or a folder.

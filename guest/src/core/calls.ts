@@ -114,9 +114,9 @@ export async function callAsync<Name extends keyof Calls>(
   return open(answer, origin);
 }
 
-/** Calls a pure function in `crates/sandbox/src/natives`. Throws a `Fault`. */
+/** Calls a function in `crates/sandbox/src/natives`. Throws a `Fault`. */
 export function native<Value = null>(
-  name: `${"node" | "intl"}.${string}`,
+  name: `${"node" | "intl" | "glue"}.${string}`,
   params: unknown = null,
   body: Body = "",
 ): Answer<Value> {

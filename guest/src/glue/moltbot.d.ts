@@ -1,3 +1,5 @@
+// biome-ignore-all lint/suspicious/noExplicitAny: parsed data is as free as what JSON.parse gives.
+
 /**
  * The library for glue work: `import { glob, grep, jq, csv } from "moltbot"`.
  * Every function returns its result at once, so `await` is harmless and never needed.

@@ -1,5 +1,6 @@
 //! Turns a program's host calls into requests to the broker. It decides nothing itself.
 
+mod batch;
 mod native;
 mod net;
 
@@ -69,6 +70,8 @@ impl Bridge {
             Call::ReadDir { path } => {
                 Answer::json(json!(run.read_dir(path).await?.into_iter().map(entry).collect::<Vec<_>>()))
             }
+            Call::ReadDirs { paths } => batch::read_dirs(run, paths).await?,
+            Call::ReadFiles { paths } => batch::read_files(run, paths).await?,
             Call::MakeDir { path, recursive, mode } => {
                 let first = run.make_dir(path, recursive, mode).await?;
                 Answer::json(first.as_deref().map(|first| first.to_string_lossy()))

@@ -65,11 +65,16 @@ impl Shell<'_> {
             let out =
                 if index + 1 == step.commands.len() { io.out.clone() } else { Sink::Buffer(pipe.clone()) };
             let io = Io { input: std::mem::replace(&mut input, pipe), out, err: io.err.clone() };
-            stages.push(if alone {
-                self.prepare(command, io)?
-            } else {
-                self.clone().prepare(command, io)?
-            });
+            let mut stage =
+                if alone { self.prepare(command, io)? } else { self.clone().prepare(command, io)? };
+            if matches!(
+                (stages.last(), stage.action),
+                (Some(Stage { action: Action::Native, .. }), Action::InWorker(_))
+            ) && stage.argv.first().is_some_and(|name| commands::must_stream(name))
+            {
+                stage.action = Action::Native;
+            }
+            stages.push(stage);
         }
 
         if is_last && self.options.background {
@@ -145,7 +150,7 @@ impl Shell<'_> {
             own.export(name);
         }
         stage.env = own.exports().collect();
-        stage.action = commands::find(&stage.argv).map_or(Action::Native, Action::InWorker);
+        stage.action = commands::find(&stage.argv, self.toolbox).map_or(Action::Native, Action::InWorker);
         Ok(())
     }
 

@@ -10,7 +10,9 @@ use serde_json::value::to_raw_value;
 
 use super::{Halt, Outcome};
 use crate::calls::{Call, Fault, FileKind, Position, Stat};
+use crate::glue::files::Files;
 use crate::run::{CommandLine, Limits, Program, Stream, size};
+use crate::wasi::Toolbox;
 use crate::worker::Link;
 
 /// The most text that the expansions of one line may yield in all, which bounds its variables too.
@@ -21,6 +23,7 @@ const MAX_EXPANDED_BYTES: usize = 64 << 20;
 pub struct Shell<'a> {
     link: &'a Link,
     pub options: &'a CommandLine,
+    pub toolbox: &'a Toolbox,
     pub limits: Limits,
     /// Absolute.
     pub cwd: String,
@@ -63,7 +66,7 @@ struct Shared {
 }
 
 impl<'a> Shell<'a> {
-    pub fn new(link: &'a Link, program: &Program, options: &'a CommandLine, limits: Limits) -> Self {
+    pub fn new(link: &'a Link, program: &'a Program, options: &'a CommandLine, limits: Limits) -> Self {
         let variable =
             |name: &str, value: &str, reach| (name.to_owned(), Variable { value: Some(value.into()), reach });
         let variables = (program.env.iter().map(|(name, value)| variable(name, value, Reach::Inherited)))
@@ -75,6 +78,7 @@ impl<'a> Shell<'a> {
         Self {
             link,
             options,
+            toolbox: &program.toolbox,
             limits,
             cwd: program.cwd.clone(),
             variables: Rc::new(variables.collect()),
@@ -174,6 +178,10 @@ impl<'a> Shell<'a> {
 
     pub fn ask<T: DeserializeOwned>(&self, call: &Call) -> Result<T, Fault> {
         Ok(self.exchange(call, &[])?.0)
+    }
+
+    pub fn files(&self) -> Files<'_> {
+        Files { link: self.link, cwd: &self.cwd }
     }
 
     /// A path as the host needs it. An empty one stays empty, so that it cannot come to mean this folder.

@@ -92,7 +92,7 @@ fn native(vm: &mut Vm, name: Value, params: Value, body: Value) -> Result<Value>
     let (name, params, body) = (vm.string(name)?, vm.string(params)?, vm.bytes(body)?);
     let answer = serde_json::from_str(&params)
         .map_err(|error| Fault::new("EINVAL", format!("invalid argument ({error})")))
-        .and_then(|params| natives::call(&name, params, &body));
+        .and_then(|params| natives::call(&name, params, &body, &vm.state().link));
     new_answer(vm, &RawAnswer::new(answer)?)
 }
 

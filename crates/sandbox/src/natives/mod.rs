@@ -1,6 +1,7 @@
-//! Pure functions that the guest library calls for speed or for data it cannot carry.
+//! Functions that the guest library calls for speed or for data it cannot carry.
 //!
-//! They run inside the worker, so they have no files and no network. Time zones come from [`crate::zones`].
+//! They run inside the worker, so they have no files and no network, and only [`glue`] makes host calls.
+//! Time zones come from [`crate::zones`].
 
 mod intl;
 mod node;
@@ -8,16 +9,19 @@ mod node;
 use serde_json::Value;
 
 use crate::calls::{Answer, Fault};
+use crate::glue;
+use crate::worker::Link;
 
 /// Runs the function `area.name`. The area's module is given the name alone.
-pub(crate) fn call(name: &str, params: Value, body: &[u8]) -> Result<Answer, Fault> {
+pub(crate) fn call(name: &str, params: Value, body: &[u8], link: &Link) -> Result<Answer, Fault> {
     match name.split_once('.') {
         Some(("node", name)) => node::call(name, params, body),
         Some(("intl", name)) => intl::call(name, params, body),
+        Some(("glue", name)) => glue::call(name, params, body, link),
         _ => Err(unknown(name)),
     }
 }
 
-fn unknown(name: &str) -> Fault {
+pub(crate) fn unknown(name: &str) -> Fault {
     Fault::new("ENOSYS", format!("there is no native function named {name}"))
 }

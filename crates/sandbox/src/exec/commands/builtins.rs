@@ -105,7 +105,7 @@ pub fn command(shell: &mut Shell, call: &Invocation) -> Outcome {
 pub fn which(shell: &mut Shell, call: &Invocation) -> Outcome {
     let mut status = 0;
     for name in call.args {
-        let in_worker = find(std::slice::from_ref(name)).is_some();
+        let in_worker = shell.toolbox.has(name) || find(std::slice::from_ref(name), shell.toolbox).is_some();
         match if in_worker { Some(name.clone()) } else { shell.locate(name)? } {
             Some(place) => shell.write(&call.io.out, place + "\n")?,
             None => status = 1,

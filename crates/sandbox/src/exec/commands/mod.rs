@@ -6,11 +6,13 @@ mod files;
 mod native;
 mod printing;
 mod test;
+mod text;
 
 pub use self::printing::{Escapes, unescape};
 use super::Outcome;
 use super::shell::Shell;
 use super::streams::Io;
+use crate::wasi::Toolbox;
 
 pub type Handler = fn(&mut Shell, &Invocation) -> Outcome;
 
@@ -20,8 +22,9 @@ pub struct Invocation<'a> {
     pub io: &'a Io,
 }
 
-/// What serves this command in the worker. `None` leaves it to the native program of that name.
-pub fn find(argv: &[String]) -> Option<Handler> {
+/// What serves this command in the worker. `None` leaves it to the installed tool of that name, or else to the
+/// native program.
+pub fn find(argv: &[String], toolbox: &Toolbox) -> Option<Handler> {
     let (name, args) = argv.split_first()?;
     let with_flags = |known: &str, handler: Handler| Flags::parse(args).are_among(known).then_some(handler);
     match name.as_str() {
@@ -50,8 +53,15 @@ pub fn find(argv: &[String]) -> Option<Handler> {
         "chmod" => with_flags("", files::chmod)
             .filter(|_| args.first().is_none_or(|mode| files::is_simple_mode(mode))),
         "tee" => with_flags("a", files::tee),
-        _ => None,
+        _ if toolbox.has(name) => None,
+        _ => text::find(argv),
     }
+}
+
+/// Whether the command is better left native after a native program, as that may never stop writing:
+/// `yes | head`, `tail -f log | grep x`. Every system has these programs, which cannot be said of `jq`.
+pub fn must_stream(name: &str) -> bool {
+    matches!(name, "cat" | "grep" | "head" | "tail" | "wc")
 }
 
 /// The arguments of a command whose flags take no values.

@@ -1,4 +1,4 @@
-//! Native programs, which the host resolves, checks and confines.
+//! Native programs, which the host resolves, checks and confines, and installed tools, which start the same way.
 
 use std::time::Duration;
 
@@ -22,10 +22,13 @@ impl Shell<'_> {
         let commands: Vec<_> =
             stages.iter().filter_map(|stage| self.command(&stage.argv, &stage.env)).collect();
         let names = commands.iter().map(|command| command.program.as_str()).collect::<Vec<_>>().join(" | ");
+        // A tool is part of this run, so it is waited for. In the background, the host refuses it.
+        let may_yield = self.options.yield_after.is_some()
+            && !commands.iter().any(|command| self.toolbox.has(&command.program));
         let timeout_ms = self.options.timeout.map(|time| time.as_millis().try_into().unwrap_or(u64::MAX));
         let (pipeline, input) = (Pipeline { commands, timeout_ms }, first.io.input.take());
 
-        let finished = if may_be_job && (self.options.background || self.options.yield_after.is_some()) {
+        let finished = if may_be_job && (self.options.background || may_yield) {
             self.run_job(pipeline, &input)
         } else {
             self.exchange(&Call::Execute(pipeline), &input).map(Some)

@@ -1,0 +1,26 @@
+//! The calls that read many paths at once, each with a result of its own.
+
+use moltbot_broker::{Error, Heads, Run};
+use moltbot_sandbox::calls::{Answer, Fault, HEAD_BYTES, MAX_BATCH};
+use serde_json::json;
+
+use super::entry;
+
+pub(super) async fn read_dirs(run: &Run, mut paths: Vec<String>) -> Result<Answer, Error> {
+    paths.truncate(MAX_BATCH);
+    let lists = run.read_dirs(paths).await?.into_iter();
+    let lists: Vec<Result<Vec<_>, _>> =
+        lists.map(|list| list.map(|list| list.into_iter().map(entry).collect()).map_err(fault)).collect();
+    Ok(Answer::json(json!(lists)))
+}
+
+pub(super) async fn read_files(run: &Run, mut paths: Vec<String>) -> Result<Answer, Error> {
+    paths.truncate(MAX_BATCH);
+    let Heads { lengths, bytes } = run.read_heads(paths, HEAD_BYTES).await?;
+    let lengths: Vec<_> = lengths.into_iter().map(|length| length.map_err(fault)).collect();
+    Ok(Answer { value: json!(lengths), body: bytes })
+}
+
+fn fault(error: Error) -> Fault {
+    Fault::new(error.code(), error.to_string())
+}

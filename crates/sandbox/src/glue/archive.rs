@@ -1,0 +1,84 @@
+//! Zip archives in memory. Contents cross to and from the guest as one body, one after another.
+
+use std::io::{Cursor, Read, Write};
+
+use serde::{Deserialize, Serialize};
+use zip::write::SimpleFileOptions;
+use zip::{ZipArchive, ZipWriter};
+
+use super::text::{self, NAME_ENCODING};
+use super::{MAX_OUTPUT, invalid};
+use crate::calls::{Answer, Fault};
+
+const MAX_ENTRIES: usize = 100_000;
+
+#[derive(Serialize, Deserialize)]
+pub struct Entry {
+    /// A folder's ends with a slash.
+    name: String,
+    size: usize,
+    #[serde(default)]
+    link: bool,
+}
+
+#[derive(Deserialize)]
+pub struct Reading {
+    encoding: Option<String>,
+    contents: bool,
+}
+
+pub fn pack(entries: &[Entry], mut body: &[u8]) -> Result<Vec<u8>, Fault> {
+    let mut writer = ZipWriter::new(Cursor::new(Vec::new()));
+    for Entry { name, size, .. } in entries {
+        writer.start_file(name, SimpleFileOptions::default()).map_err(invalid)?;
+        writer.write_all(body.split_off(..*size).unwrap_or_default()).map_err(invalid)?;
+    }
+    Ok(writer.finish().map_err(invalid)?.into_inner())
+}
+
+pub fn unpack(reading: &Reading, body: &[u8]) -> Result<Answer, Fault> {
+    let mut archive = ZipArchive::new(Cursor::new(body))
+        .map_err(|error| invalid(format!("this is no zip archive, or a damaged one ({error})")))?;
+    if archive.len() > MAX_ENTRIES {
+        return Err(Fault::new("EFBIG", format!("the archive has more than {MAX_ENTRIES} entries")));
+    }
+    let mut entries = Vec::new();
+    for index in 0..archive.len() {
+        let entry = archive.by_index_data(index).map_err(invalid)?;
+        let name = name_of(entry.name_raw(), reading.encoding.as_deref())?;
+        entries.push(Entry {
+            name,
+            size: entry.size().try_into().map_err(invalid)?,
+            link: entry.is_symlink(),
+        });
+    }
+
+    let mut contents = Vec::new();
+    if reading.contents {
+        if entries.iter().map(|entry| entry.size).fold(0, usize::saturating_add) > MAX_OUTPUT {
+            let message = format!("the archive would expand to more than {} MB", MAX_OUTPUT >> 20);
+            return Err(Fault::new("EFBIG", message));
+        }
+        for (index, Entry { name, size, .. }) in entries.iter().enumerate() {
+            let failed = |why: &dyn std::fmt::Display| invalid(format!("cannot unpack {name}: {why}"));
+            let file = archive.by_index(index).map_err(|error| failed(&error))?;
+            // The stated size is only a claim.
+            let length =
+                file.take(*size as u64 + 1).read_to_end(&mut contents).map_err(|error| failed(&error))?;
+            if length != *size {
+                return Err(failed(&"it is not the size that the archive states"));
+            }
+        }
+    }
+    Ok(Answer { value: serde_json::to_value(entries).map_err(invalid)?, body: contents })
+}
+
+/// Windows writes names in its own code page without saying which, and some of its tools write backslashes.
+fn name_of(raw: &[u8], encoding: Option<&str>) -> Result<String, Fault> {
+    let label = encoding.filter(|_| str::from_utf8(raw).is_err());
+    let name = text::decode(raw, label, "").map_err(|fault| match fault.code.as_str() {
+        "EILSEQ" => Fault::new(fault.code, format!("a name in the archive cannot be read. {NAME_ENCODING}")),
+        _ => fault,
+    })?;
+    Ok(name.replace('\\', "/"))
+}

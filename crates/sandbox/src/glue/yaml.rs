@@ -1,0 +1,33 @@
+//! YAML, to and from JSON.
+
+use serde_json::Value;
+
+use super::invalid;
+use super::text::{self, DECODE_FIRST};
+use crate::calls::Fault;
+
+const MAX_NODES: usize = 2_000_000;
+const MAX_DOCUMENTS: usize = 100_000;
+
+/// Every document, as a JSON array.
+pub fn parse(body: &[u8]) -> Result<Vec<u8>, Fault> {
+    let text = text::decode(body, None, DECODE_FIRST)?;
+    let options = serde_saphyr::options! {
+        // As in YAML 1.2, `no` is a word, and Norway's code.
+        strict_booleans: true,
+        budget: serde_saphyr::budget! {
+            max_nodes: MAX_NODES,
+            max_events: 2 * MAX_NODES,
+            max_documents: MAX_DOCUMENTS,
+            // Real files use one anchor many times, and the limit on what aliases repeat stops a bomb.
+            enforce_alias_anchor_ratio: false,
+        },
+    };
+    let documents: Vec<Value> = serde_saphyr::from_multiple_with_options(&text, options).map_err(invalid)?;
+    serde_json::to_vec(&documents).map_err(invalid)
+}
+
+pub fn write(json: &[u8]) -> Result<Vec<u8>, Fault> {
+    let value: Value = serde_json::from_slice(json).map_err(invalid)?;
+    Ok(serde_saphyr::to_string(&value).map_err(invalid)?.into_bytes())
+}

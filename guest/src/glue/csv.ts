@@ -1,0 +1,54 @@
+/** `csv`. */
+
+import type * as Api from "moltbot";
+import { invalidType } from "../node/errors.ts";
+import { writeFile } from "../node/fs/files.ts";
+import { bodyOf, call, callForJson, callForText, checkOptions, read } from "./natives.ts";
+
+const READ_OPTIONS = ["encoding", "delimiter", "skipLines", "header", "columns", "numbers", "decimal"];
+const WRITE_OPTIONS = ["delimiter", "columns", "header", "formulas", "bom"];
+
+export const csv: typeof Api.csv = {
+  parse(content: Api.Content, options: Api.CsvReadOptions = {}) {
+    if (typeof content === "string" && /^[^\n\r,;\t]*\.[ct]sv$/i.test(content))
+      throw new TypeError("csv.parse takes a file's content. For a path, use csv.read.");
+    return parse("csv.parse", content, options);
+  },
+  read: (path: string, options: Api.CsvReadOptions = {}) => parse(`csv.read: ${path}`, read(path), options),
+  stringify: (rows, options = {}) => callForText("csv.stringify", "writeCsv", ...table(rows, options)),
+  write(path, rows, options = {}) {
+    const delimiter = options.delimiter ?? (/\.tsv$/i.test(path) ? "\t" : ",");
+    writeFile(path, call("csv.write", "writeCsv", ...table(rows, { ...options, delimiter })).body);
+  },
+};
+
+function parse(who: string, content: Api.Content, options: Api.CsvReadOptions): never[] {
+  checkOptions(who, options, READ_OPTIONS);
+  // Other libraries ask for objects with `columns: true`.
+  const columns = (options.columns as unknown) === true ? undefined : options.columns;
+  const params = { ...options, columns, isText: typeof content === "string" };
+  return callForJson(who, "parseCsv", params, bodyOf(content));
+}
+
+function table(rows: object[], options: Api.CsvWriteOptions): [params: object, body: string] {
+  checkOptions("csv.stringify", options, WRITE_OPTIONS);
+  if (!Array.isArray(rows) || rows.some((row) => typeof row !== "object" || row === null))
+    throw invalidType("rows", "an array of objects or of arrays", rows);
+  const { columns = keysOf(rows), header = true, ...params } = options;
+  const valuesOf = (row: object): unknown[] =>
+    Array.isArray(row) ? row : columns.map((key) => Reflect.get(row, key));
+  const lines = header && columns.length > 0 ? [columns, ...rows] : rows;
+  return [params, JSON.stringify(lines.map((row) => Array.from(valuesOf(row), cellOf)))];
+}
+
+function keysOf(rows: object[]): string[] {
+  const keys = new Set<string>();
+  for (const row of rows) if (!Array.isArray(row)) for (const key of Object.keys(row)) keys.add(key);
+  return [...keys];
+}
+
+function cellOf(value: unknown): string {
+  if (value === null || value === undefined) return "";
+  if (value instanceof Date) return value.toISOString();
+  return typeof value === "object" ? JSON.stringify(value) : String(value).toWellFormed();
+}
