@@ -12,8 +12,11 @@ use moltbot_broker::{Broker, Committed, Preview, TextOrigin};
 use moltbot_config::Config;
 use moltbot_models::Client;
 use moltbot_policy::{Policy, Principal};
-use moltbot_sandbox::{Pool, PoolOptions, ToolError, Toolbox};
+use moltbot_sandbox::{
+    Failure, MAX_MODULE_BYTES, MAX_SOURCE_BYTES, Pool, PoolOptions, Program, ToolError, Toolbox,
+};
 use moltbot_store::{Database, History, SessionEntry, SessionKey};
+use tokio::io::AsyncReadExt;
 use tokio_util::sync::CancellationToken;
 
 use crate::agent::{Agent, Services};
@@ -49,7 +52,9 @@ impl Agents {
             max_workers: thread::available_parallelism().map_or(1, NonZero::get).max(MIN_WORKERS),
             idle_time: WORKER_IDLE_TIME,
         });
-        let services = Services { config: config.clone(), database, broker, pool, client: Client::new() };
+        let moonbit = moltbot_moonbit::Compiler::new(paths, env::var_os("PATH").unwrap_or_default());
+        let services =
+            Services { config: config.clone(), database, broker, pool, moonbit, client: Client::new() };
         let all =
             config.agents().iter().map(|settings| Agent::new(services.clone(), settings.clone())).collect();
         Ok(Self { all, broker: services.broker })
@@ -113,11 +118,13 @@ impl Agents {
 
     /// Runs a program with no model, and returns its changesets: one at most, unless it started native programs.
     pub async fn run_program(&self, launch: Launch, printer: Printer) -> Result<Vec<Committed>, FailedRun> {
+        let launch = with_whole_module(launch).await?;
         self.tools_for(&launch, false).await?.run_program(launch, printer).await
     }
 
     /// Runs a program without saving, sending or starting anything, and returns what it would have changed.
     pub async fn preview_program(&self, launch: Launch, printer: Printer) -> Result<Preview, FailedRun> {
+        let launch = with_whole_module(launch).await?;
         Ok(self.tools_for(&launch, true).await?.preview_program(launch, printer).await?)
     }
 
@@ -135,11 +142,24 @@ impl Agents {
         Ok(self.broker.flush().await?)
     }
 
-    fn agent(&self, id: Option<&str>) -> Result<&Agent, Error> {
+    pub(crate) fn agent(&self, id: Option<&str>) -> Result<&Agent, Error> {
         let wanted = |agent: &&Agent| id.is_none_or(|id| agent.settings.id.eq_ignore_ascii_case(id.trim()));
         self.all.iter().find(wanted).ok_or_else(|| Error::UnknownAgent {
             id: id.unwrap_or_default().to_owned(),
             known: self.all.iter().map(|agent| agent.settings.id.as_str()).collect::<Vec<_>>().join(", "),
         })
     }
+}
+
+/// A launch holds only as much of its file as a script may have, and a Wasm module may be far larger.
+async fn with_whole_module(mut launch: Launch) -> Result<Launch, Error> {
+    if Program::is_module(&launch.path) && launch.source.len() > MAX_SOURCE_BYTES {
+        launch.source.clear();
+        let read = async {
+            let file = tokio::fs::File::open(&launch.path).await?;
+            file.take(MAX_MODULE_BYTES as u64 + 1).read_to_end(&mut launch.source).await
+        };
+        read.await.map_err(|error| Failure::Module(error.to_string()))?;
+    }
+    Ok(launch)
 }
