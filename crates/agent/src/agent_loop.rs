@@ -7,12 +7,16 @@ use moltbot_models::{AssistantMessage, Block, Client, Message, Model, Request, S
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
+use crate::attachment::Unpacker;
 use crate::conversation::Conversation;
+use crate::event::Sink;
 use crate::tools::{self, Failure, Tools, result_message};
-use crate::{Error, Event};
+use crate::{Error, Event, Input, Queue};
 
 /// The most requests in one turn.
 const MAX_STEPS: usize = 100;
+const STEERED: &str =
+    "This call was not run, because a new message came first. Repeat it if it is still wanted.";
 
 pub(crate) struct Loop<'a> {
     pub client: &'a Client,
@@ -20,7 +24,9 @@ pub(crate) struct Loop<'a> {
     pub system: &'a str,
     pub tools: &'a Tools,
     pub conversation: Conversation<'a>,
-    pub sink: &'a mut (dyn FnMut(Event<'_>) + Send),
+    pub queue: Option<&'a dyn Queue>,
+    pub unpacker: Unpacker<'a>,
+    pub sink: Sink<'a>,
     pub stop: &'a CancellationToken,
     /// What the requests so far have used.
     pub usage: Usage,
@@ -29,20 +35,37 @@ pub(crate) struct Loop<'a> {
 impl Loop<'_> {
     /// Returns the model's answer, or `None` if it was stopped first.
     pub async fn run(&mut self) -> Result<Option<AssistantMessage>, Error> {
+        let mut joining = self.queue.map(Queue::take_at_start).unwrap_or_default();
         for _ in 0..MAX_STEPS {
+            for input in joining.drain(..) {
+                let id = input.id.clone();
+                self.conversation.hear(self.unpacker.content(input).await, id, self.sink).await?;
+            }
             let Some(reply) = self.ask().await? else { return Ok(None) };
             if reply.tool_calls().next().is_none() {
                 return Ok(Some(reply));
             }
             // One at a time, as a model often writes a file in one call and uses it in the next.
             for call in reply.tool_calls() {
-                self.call(call).await?;
+                joining.extend(self.steering());
+                if self.stop.is_cancelled() {
+                    self.skip(call, Failure::stopped()).await?;
+                } else if joining.is_empty() {
+                    self.call(call).await?;
+                } else {
+                    self.skip(call, Failure { message: STEERED.to_owned(), ..Failure::stopped() }).await?;
+                }
             }
             if self.stop.is_cancelled() {
                 return Ok(None);
             }
+            joining.extend(self.steering());
         }
         Err(Error::TooManySteps(MAX_STEPS))
+    }
+
+    fn steering(&self) -> Vec<Input> {
+        self.queue.map(Queue::take_steering).unwrap_or_default()
     }
 
     /// Streams one reply and stores it, or as much of its text as came.
@@ -75,15 +98,15 @@ impl Loop<'_> {
             Err(error) => partial(StopReason::Error, Some(error.to_string())),
         };
         add(&mut self.usage, stored.usage);
-        self.conversation.push(Message::Assistant(stored)).await?;
+        self.conversation.push(Message::Assistant(stored), self.sink).await?;
         Ok(outcome?)
     }
 
+    async fn skip(&mut self, call: &ToolCall, reason: Failure) -> Result<(), Error> {
+        self.conversation.push(Message::ToolResult(result_message(call, Err(reason))), self.sink).await
+    }
+
     async fn call(&mut self, call: &ToolCall) -> Result<(), Error> {
-        if self.stop.is_cancelled() {
-            let skipped = result_message(call, Err(Failure::stopped()));
-            return self.conversation.push(Message::ToolResult(skipped)).await;
-        }
         (self.sink)(Event::ToolStart(call));
         let outcome = match &call.arguments_error {
             Some(problem) => Err(Failure::invalid(problem)),
@@ -95,7 +118,7 @@ impl Loop<'_> {
             result.details.get_or_insert_default()["origins"] = json!(origins);
         }
         self.conversation.mark(origins).await?;
-        self.conversation.push(Message::ToolResult(result)).await?;
+        self.conversation.push(Message::ToolResult(result), self.sink).await?;
         // Listeners get the stored copy, which is masked.
         if let Some(Message::ToolResult(stored)) = self.conversation.messages().last() {
             (self.sink)(Event::ToolResult(stored));

@@ -9,12 +9,13 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use moltbot_broker::TextOrigin;
 use moltbot_broker::net::Masker;
-use moltbot_models::{Block, Message, StopReason, ToolCall};
+use moltbot_models::{Block, Message, StopReason, ToolCall, UserMessage};
 use moltbot_store::Session;
 
-use crate::Error;
+use crate::event::Sink;
 use crate::masking::mask_message;
 use crate::standing::Standing;
+use crate::{Error, Event};
 
 const INTERRUPTED: &str = "This call was interrupted, and its outcome is unknown: it may or may not have taken \
                            effect. Check before you repeat it.";
@@ -37,6 +38,7 @@ impl<'a> Conversation<'a> {
         standing: Standing,
         masker: &'a Masker,
         zone: TimeZone,
+        sink: Sink<'_>,
     ) -> Result<Self, Error> {
         // The peer's transcripts also hold roles that mean nothing to a model.
         let stored = session.messages();
@@ -45,7 +47,9 @@ impl<'a> Conversation<'a> {
         withhold_failed_images(&mut messages);
         let mut conversation = Self { session, standing, masker, zone, messages };
         for call in conversation.open_calls() {
-            conversation.push(Message::tool_result(&call, vec![Block::text(INTERRUPTED)], true)).await?;
+            conversation
+                .push(Message::tool_result(&call, vec![Block::text(INTERRUPTED)], true), sink)
+                .await?;
         }
         Ok(conversation)
     }
@@ -55,9 +59,25 @@ impl<'a> Conversation<'a> {
     }
 
     /// Adds a message with its secrets masked, which is on the disk when this returns.
-    pub async fn push(&mut self, mut message: Message) -> Result<(), Error> {
+    pub async fn push(&mut self, message: Message, sink: Sink<'_>) -> Result<(), Error> {
+        self.store(message, None, sink).await
+    }
+
+    /// Adds a user's message, under its id in the inbox if it has one.
+    pub async fn hear(
+        &mut self,
+        content: Vec<Block>,
+        id: Option<String>,
+        sink: Sink<'_>,
+    ) -> Result<(), Error> {
+        let timestamp = Timestamp::now().as_millisecond().unsigned_abs();
+        self.store(Message::User(UserMessage { content, timestamp }), id, sink).await
+    }
+
+    async fn store(&mut self, mut message: Message, id: Option<String>, sink: Sink<'_>) -> Result<(), Error> {
         mask_message(self.masker, &mut message);
-        self.session.append(&message).await?;
+        self.session.append_as(&message, id).await?;
+        sink(Event::Stored(&message));
         self.messages.push(for_model(message, &self.zone));
         Ok(())
     }

@@ -1,22 +1,26 @@
 //! What goes into a turn, what is reported while it runs, and how it ends.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use moltbot_models::{AssistantMessage, Block, ToolCall, ToolResultMessage, Usage};
+use moltbot_models::{AssistantMessage, Message, ToolCall, ToolResultMessage, Usage};
 use moltbot_policy::Principal;
 use moltbot_store::SessionKey;
 
-use crate::{Error, standing};
+use crate::{Attachment, Error, standing};
 
 /// A user's message, to be answered in a session.
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub struct Turn {
     pub session: SessionKey,
     /// Who is speaking. In a session that is a guest's, or ever was, the owner too has a guest's rights.
     pub principal: Principal,
-    pub content: Vec<Block>,
+    pub input: Input,
     /// Takes the place of `agents.defaults.timeoutSeconds`.
     pub timeout: Option<Duration>,
+    /// Follows the system prompt, in this turn alone.
+    pub extra_system_prompt: Option<String>,
+    pub queue: Option<Arc<dyn Queue>>,
 }
 
 impl Turn {
@@ -25,17 +29,40 @@ impl Turn {
         Self {
             principal: standing::principal_of(&session),
             session,
-            content: vec![Block::text(text)],
+            input: Input { id: None, text: text.into(), attachments: Vec::new() },
             timeout: None,
+            extra_system_prompt: None,
+            queue: None,
         }
     }
 }
 
+/// What a user said.
+#[derive(Debug, Clone)]
+pub struct Input {
+    /// Unique to this message. If the transcript already has it, the turn carries on from where it was cut off.
+    pub id: Option<String>,
+    pub text: String,
+    pub attachments: Vec<Attachment>,
+}
+
+/// The messages that wait behind a turn. Those that it takes share its reply and its ending.
+pub trait Queue: Send + Sync {
+    /// Takes those that are to be answered together with the turn's own.
+    fn take_at_start(&self) -> Vec<Input>;
+    /// Takes those that are to steer the turn now.
+    fn take_steering(&self) -> Vec<Input>;
+    /// Takes those that had joined the turn before it was cut off, and are in the transcript.
+    fn rejoin(&self, ids: &[String]);
+}
+
+pub(crate) type Sink<'a> = &'a mut (dyn FnMut(Event<'_>) + Send);
+
 /// Progress of a turn. A turn with tools has several replies from the model, each with text of its own.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Event<'a> {
-    /// The user's message is on the disk.
-    Stored,
+    /// This message is now in the transcript.
+    Stored(&'a Message),
     /// The next piece of reasoning.
     Thinking(&'a str),
     /// The next piece of text.
@@ -43,6 +70,8 @@ pub enum Event<'a> {
     ToolStart(&'a ToolCall),
     /// Follows every `ToolStart`, also when the turn is aborted.
     ToolResult(&'a ToolResultMessage),
+    /// The turn will end with this reply. The write to the index comes next, and others can share its sync.
+    Answered(&'a Reply),
 }
 
 /// The one way in which a turn ended. Whatever text had arrived by then is in the transcript.

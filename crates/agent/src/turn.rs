@@ -3,21 +3,24 @@
 use std::pin::pin;
 use std::sync::Mutex;
 
-use jiff::Timestamp;
-use moltbot_models::{AssistantMessage, Message, Usage, UserMessage};
+use moltbot_models::{AssistantMessage, Block, ErrorKind, Message, StopReason, Usage};
 use moltbot_policy::Principal;
 use serde_json::{Map, Value, json};
 use tokio_util::sync::CancellationToken;
 
 use crate::agent::Agent;
 use crate::agent_loop::Loop;
+use crate::attachment::Unpacker;
 use crate::conversation::Conversation;
+use crate::event::Sink;
+use crate::resumption::Resumption;
 use crate::standing::Standing;
 use crate::tools::Occasion;
 use crate::waits::Waits;
 use crate::{Error, Event, Reply, Turn, session_prompt};
 
-type Sink<'a> = &'a mut (dyn FnMut(Event<'_>) + Send);
+/// Stands in for a message whose turn was cut off, if something else has been said in its session since.
+const GO_ON: &str = "[An earlier message was never answered, because Moltbot stopped. Carry on with it now.]";
 
 /// Returns the reply, or `None` if the turn was aborted.
 pub(crate) async fn run(
@@ -53,22 +56,34 @@ async fn answer(
     let (key, settings) = (&turn.session, &agent.settings);
     let lock = agent.sessions.lock(key, &settings.workspace);
     let Some(session) = stop.run_until_cancelled(lock).await.transpose()? else { return Ok(None) };
+    let resumption = turn.input.id.as_ref().and_then(|id| Resumption::find(&session, id));
+    if let Some(Resumption { joined, last_reply }) = &resumption {
+        turn.queue.iter().for_each(|queue| queue.rejoin(joined));
+        if let Some(reply) = last_reply {
+            return repeat_ending(session.id(), reply.clone(), sink);
+        }
+    }
     let standing = Standing::admit(key, &session, turn.principal).await?;
     let (principal, origins) = (standing.principal(), Mutex::new(standing.origins().clone()));
     // This teaches the masker the agent's secrets, so it comes first. Its failure must not cost the message.
     let prompt_run = agent.prompt_run(key).await;
     let masker = agent.services.broker.masker();
     let mut conversation =
-        Conversation::resume(&session, standing, masker, settings.time_zone.clone()).await?;
-    let timestamp = Timestamp::now().as_millisecond().unsigned_abs();
-    conversation.push(Message::User(UserMessage { content: turn.content, timestamp })).await?;
-    sink(Event::Stored);
+        Conversation::resume(&session, standing, masker, settings.time_zone.clone(), sink).await?;
+    let unpacker = Unpacker { agent, session: key, principal, stop };
+    let id = turn.input.id.clone();
+    if resumption.is_none() {
+        conversation.hear(unpacker.content(turn.input).await, id, sink).await?;
+    } else if matches!(conversation.messages().last(), Some(Message::Assistant(_))) {
+        conversation.hear(vec![Block::text(GO_ON)], id, sink).await?;
+    }
 
-    let model = agent.model()?;
+    let model = agent.model_for(session.entry())?;
     let occasion = Occasion { session: Some(key.clone()), stop: stop.clone(), waits, origins, is_dry: false };
     let tools = agent.tools(principal, occasion).await?;
-    let system = session_prompt::build(settings, key, principal, &session, prompt_run?);
-    let Some(system) = stop.run_until_cancelled(system).await.transpose()? else { return Ok(None) };
+    let system = session_prompt::build(settings, key, principal, &session, prompt_run?, tools.index());
+    let Some(mut system) = stop.run_until_cancelled(system).await.transpose()? else { return Ok(None) };
+    system.extend(turn.extra_system_prompt.map(|extra| format!("\n\n{extra}")));
     let client = &agent.services.client;
     let mut agent_loop = Loop {
         client,
@@ -76,6 +91,8 @@ async fn answer(
         system: &system,
         tools: &tools,
         conversation,
+        queue: turn.queue.as_deref(),
+        unpacker,
         sink,
         stop,
         usage: Usage::default(),
@@ -95,14 +112,34 @@ async fn answer(
     if !origins.is_empty() {
         fields.insert("origins".into(), json!(origins));
     }
-    if let Ok(Some(message)) = &outcome {
-        fields.extend(token_counts(usage, message));
+    let reply = |message| Reply { session_id: session.id().to_owned(), message, usage };
+    let outcome = outcome.map(|message| message.map(reply));
+    if let Ok(Some(reply)) = &outcome {
+        fields.extend(token_counts(usage, &reply.message));
+        sink(Event::Answered(reply));
     }
     // The reply is in the transcript by now, and is worth more to the owner than this failure.
     if let Err(error) = agent.sessions.update(key, fields).await {
         tracing::warn!("the entry of {key} is out of date: {error}");
     }
-    Ok(outcome?.map(|message| Reply { session_id: session.id().to_owned(), message, usage }))
+    outcome
+}
+
+/// The ending of a turn that was over, although the crash kept that from being told.
+fn repeat_ending(
+    session_id: &str,
+    message: AssistantMessage,
+    sink: Sink<'_>,
+) -> Result<Option<Reply>, Error> {
+    sink(Event::Text(&message.text()));
+    match message.stop_reason {
+        StopReason::Aborted => Ok(None),
+        StopReason::Error => {
+            let message = message.error_message.unwrap_or_default();
+            Err(moltbot_models::Error { kind: ErrorKind::BadReply, message }.into())
+        }
+        _ => Ok(Some(Reply { session_id: session_id.to_owned(), usage: message.usage, message })),
+    }
 }
 
 /// As the peer counts: the turn's input and output, and as the total how full the last request was.

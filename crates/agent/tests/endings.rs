@@ -22,7 +22,7 @@ async fn open(model: &ScriptedModel) -> (Home, Agents, Turn) {
 async fn a_panic_costs_one_turn() {
     let model = ScriptedModel::answer(|_| Reply::text("Hello."));
     let (_home, agents, turn) = open(&model).await;
-    let panicking = |event: Event<'_>| assert_eq!(event, Event::Stored, "on purpose");
+    let panicking = |event: Event<'_>| assert!(matches!(event, Event::Stored(_)), "on purpose");
     let ending = agents.run_turn(turn.clone(), panicking, CancellationToken::new()).await;
     assert!(matches!(ending, Ending::Failed(Error::Panic)), "{ending:?}");
 

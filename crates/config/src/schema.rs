@@ -16,6 +16,7 @@ use crate::paths::is_plain_name;
 pub(crate) struct Root {
     pub agents: Agents,
     pub gateway: Gateway,
+    pub messages: Messages,
     pub models: Models,
     pub policy: Rules,
 }
@@ -38,6 +39,7 @@ pub(crate) struct AgentDefaults {
     pub bootstrap_max_chars: Option<NonZeroU32>,
     pub user_timezone: Option<NamedZone>,
     pub timeout_seconds: Option<NonZeroU32>,
+    pub max_concurrent: Option<NonZeroU32>,
 }
 
 #[derive(Default, Deserialize)]
@@ -88,6 +90,19 @@ pub(crate) struct GatewayAuth {
     pub mode: Option<crate::access::AuthMode>,
     pub password: Option<Secret>,
     pub token: Option<Secret>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Messages {
+    pub queue: Queue,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Queue {
+    pub mode: crate::QueueMode,
+    pub cap: Option<NonZeroU32>,
 }
 
 #[derive(Default, Deserialize)]

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::Method;
+use crate::{Method, ModelDefaults, SessionRow};
 
 /// The short key of the owner's direct chat with an agent.
 pub const MAIN_SESSION: &str = "main";
@@ -25,7 +25,13 @@ pub struct ChatSend {
     pub idempotency_key: String,
     /// Files that go with the message.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub attachments: Vec<Value>,
+    pub attachments: Vec<Attachment>,
+    /// The turn's time limit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timeout_ms: Option<u64>,
+    /// What to do if a turn is running. Absent means the session's mode, or else the config's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub queue_mode: Option<QueueMode>,
 }
 
 impl Method for ChatSend {
@@ -46,8 +52,38 @@ impl ChatSend {
             message: message.into(),
             idempotency_key: idempotency_key.into(),
             attachments: Vec::new(),
+            timeout_ms: None,
+            queue_mode: None,
         }
     }
+}
+
+/// A file that goes with a message.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Attachment {
+    /// Such as `image/png`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mime_type: Option<String>,
+    /// Its name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file_name: Option<String>,
+    /// Base64, or a `data:` URL that holds base64.
+    pub content: String,
+}
+
+/// What becomes of a message that arrives during a turn.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum QueueMode {
+    /// It waits for a turn of its own.
+    Followup,
+    /// It shares a later turn with the others that wait in this mode.
+    Collect,
+    /// It joins the running turn at its next step.
+    Steer,
+    /// It stops the running turn and those that wait.
+    Interrupt,
 }
 
 /// The answer to [`ChatSend`].
@@ -133,4 +169,50 @@ pub struct ChatHistoryResult {
     pub session_id: Option<String>,
     /// Oldest first, in the form that the transcript stores.
     pub messages: Vec<Value>,
+    /// The session's setting.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub thinking_level: Option<String>,
+    /// The session. Version 4 only, as are the rest.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub session_info: Option<SessionRow>,
+    /// The agent's model.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub defaults: Option<ModelDefaults>,
+    /// Whether there are older messages.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub has_more: Option<bool>,
+    /// How many messages the session has.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub total_messages: Option<usize>,
+}
+
+/// `chat.inject`: adds a note in the assistant's name, without asking a model.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ChatInject {
+    /// The session.
+    pub session_key: String,
+    /// The agent of a key that names none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agent_id: Option<String>,
+    /// The note.
+    pub message: String,
+    /// Goes before it, in brackets.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
+}
+
+impl Method for ChatInject {
+    const NAME: &'static str = "chat.inject";
+    type Output = ChatInjectResult;
+}
+
+/// The answer to [`ChatInject`].
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ChatInjectResult {
+    /// Always true.
+    pub ok: bool,
+    /// The id of the transcript's new line.
+    pub message_id: String,
 }

@@ -22,26 +22,41 @@
 //! ```
 #![warn(missing_docs)]
 
+mod agent;
 mod approval;
+mod catalog;
 mod chat;
 mod client;
+mod config;
 mod devices;
 mod dial;
 mod frame;
 mod handshake;
 mod identity;
+mod logs;
+mod presence;
 mod run;
+mod sessions;
+mod status;
 mod system;
 
+pub use agent::{AgentRun, AgentRunResult, AgentWait, AgentWaitResult, WaitStatus};
 pub use approval::{
     Approval, ApprovalList, ApprovalOutcome, ApprovalRequest, ApprovalResolve, ApprovalResolveResult,
     ApprovalResolved, ApprovalWait, Decision, Lapse, OWN_APPROVALS_ONLY, Question, Subject, visible,
 };
+pub use catalog::{
+    AgentModel, AgentSummary, AgentsList, AgentsListResult, ModelSummary, ModelsList, ModelsListResult,
+};
 pub use chat::{
-    ChatAbort, ChatAbortResult, ChatHistory, ChatHistoryResult, ChatSend, ChatSendResult, MAIN_SESSION,
-    SendStatus,
+    Attachment, ChatAbort, ChatAbortResult, ChatHistory, ChatHistoryResult, ChatInject, ChatInjectResult,
+    ChatSend, ChatSendResult, MAIN_SESSION, QueueMode, SendStatus,
 };
 pub use client::{Client, ClientError, Options};
+pub use config::{
+    ConfigApply, ConfigChange, ConfigChangeResult, ConfigGet, ConfigGetResult, ConfigIssue, ConfigPatch,
+    ConfigSet,
+};
 pub use devices::{
     DeviceApprove, DeviceApproveResult, DeviceInfo, DeviceList, DeviceListResult, DeviceReject, DeviceRemove,
     PairedDevice, PairingDecision, PairingRequest, PairingResolved, TokenRevoke, TokenRevokeResult,
@@ -54,8 +69,20 @@ pub use handshake::{
     Challenge, ClientInfo, Connect, Credentials, Features, Grant, Hello, Limits, Role, Scope, ServerInfo,
     SessionDefaults, Snapshot, StateVersion, TOOL_EVENTS, VERSIONS,
 };
+pub use logs::{LogsTail, LogsTailResult};
+pub use presence::{Presence, PresenceEvent, SystemPresence};
 pub use run::{
     AgentEvent, AgentStream, ChatEvent, ChatMessage, ChatState, Content, Lifecycle, TextProgress, ToolPhase,
     ToolProgress, ToolResult,
 };
-pub use system::{Health, HealthResult, Shutdown, Tick};
+pub use sessions::{
+    ModelDefaults, SessionEntryResult, SessionMessage, SessionRow, SessionsChanged, SessionsDelete,
+    SessionsDeleteResult, SessionsDescribe, SessionsDescribeResult, SessionsList, SessionsListResult,
+    SessionsPatch, SessionsReset, SessionsResolve, SessionsResolveResult, SessionsSubscribe,
+    SessionsSubscribeResult,
+};
+pub use status::{
+    AgentHealth, AgentHeartbeat, Health, HealthResult, Heartbeat, Heartbeats, ModelStatus, RecentSession,
+    SessionStatus, SessionsHealth, SessionsStatus, Status, StatusResult,
+};
+pub use system::{Shutdown, Tick};

@@ -53,7 +53,7 @@ pub enum ChatState {
         /// The text up to then, if there is any.
         #[serde(skip_serializing_if = "Option::is_none")]
         message: Option<ChatMessage>,
-        /// `rpc` after `chat.abort`, or `shutdown`.
+        /// `rpc` after `chat.abort`, or `interrupt`, `reset` or `shutdown`.
         #[serde(skip_serializing_if = "Option::is_none")]
         stop_reason: Option<String>,
     },
@@ -144,7 +144,8 @@ pub enum AgentStream {
     Thinking(TextProgress),
     /// The model is answering.
     Assistant(TextProgress),
-    /// A tool was called, or returned. Sent to clients with [`TOOL_EVENTS`](crate::TOOL_EVENTS).
+    /// A tool was called, or returned. Sent in version 4 to clients with [`TOOL_EVENTS`](crate::TOOL_EVENTS), and
+    /// in version 3 if the session is verbose.
     Tool(ToolProgress),
     /// A step that this crate does not know.
     #[serde(untagged)]
@@ -164,6 +165,9 @@ pub enum Lifecycle {
     Start {
         /// When.
         started_at: u64,
+        /// How long it had waited.
+        #[serde(default)]
+        queued_ms: u64,
     },
     /// It finished or was stopped.
     End {

@@ -22,6 +22,8 @@ use crate::{Error, Result, disk, migrations};
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
 /// The most writes in one transaction, so that a flood cannot keep the first from its answer.
 const MAX_GROUP: usize = 256;
+/// How long a write waits for the one that was announced to follow it.
+const WAIT_FOR_NEXT: Duration = Duration::from_millis(50);
 
 /// A cheaply cloned handle on the database.
 #[derive(Debug, Clone)]
@@ -63,8 +65,24 @@ impl Database {
         &self,
         change: impl FnOnce(&Connection) -> Result<T> + Send + 'static,
     ) -> Pending<T> {
+        self.send_write(change, Duration::ZERO)
+    }
+
+    /// As [`Self::write`], for a caller who knows that another write is about to follow: the two share a sync.
+    pub fn write_with_next<T: Send + 'static>(
+        &self,
+        change: impl FnOnce(&Connection) -> Result<T> + Send + 'static,
+    ) -> Pending<T> {
+        self.send_write(change, WAIT_FOR_NEXT)
+    }
+
+    fn send_write<T: Send + 'static>(
+        &self,
+        change: impl FnOnce(&Connection) -> Result<T> + Send + 'static,
+        patience: Duration,
+    ) -> Pending<T> {
         let (answer, pending) = oneshot::channel();
-        let job = Change { change: Some(change), outcome: Err(Error::Interrupted), answer };
+        let job = Change { change: Some(change), patience, outcome: Err(Error::Interrupted), answer };
         let _ = self.writes.send(Box::new(job));
         Pending(pending)
     }
@@ -128,6 +146,8 @@ fn serve_reads(connection: &Connection, queue: mpsc::Receiver<Read>) {
 
 /// A write of any result type, in two steps because its answer must wait for the group's commit.
 trait Write: Send {
+    /// How long it waits for another to share its transaction.
+    fn patience(&self) -> Duration;
     /// Makes the change, and says whether to keep it.
     fn apply(&mut self, connection: &Connection) -> bool;
     fn answer(self: Box<Self>, commit: Result<(), Arc<rusqlite::Error>>);
@@ -135,11 +155,16 @@ trait Write: Send {
 
 struct Change<F, T> {
     change: Option<F>,
+    patience: Duration,
     outcome: Result<T>,
     answer: oneshot::Sender<Result<T>>,
 }
 
 impl<F: FnOnce(&Connection) -> Result<T> + Send, T: Send> Write for Change<F, T> {
+    fn patience(&self) -> Duration {
+        self.patience
+    }
+
     fn apply(&mut self, connection: &Connection) -> bool {
         if let Some(change) = self.change.take()
             && let Ok(outcome) = catch_unwind(AssertUnwindSafe(|| change(connection)))
@@ -160,7 +185,9 @@ impl<F: FnOnce(&Connection) -> Result<T> + Send, T: Send> Write for Change<F, T>
 
 fn serve_writes(mut connection: Connection, queue: &mpsc::Receiver<Box<dyn Write>>) {
     while let Ok(first) = queue.recv() {
-        let mut group: Vec<_> = iter::once(first).chain(queue.try_iter()).take(MAX_GROUP).collect();
+        let second = queue.recv_timeout(first.patience());
+        let mut group: Vec<_> =
+            iter::once(first).chain(second).chain(queue.try_iter()).take(MAX_GROUP).collect();
         let commit = commit(&mut connection, &mut group).map_err(Arc::new);
         for write in group {
             write.answer(commit.clone());

@@ -17,6 +17,20 @@ use crate::{Database, Error, Result, SessionKey, disk};
 const FILE_NAME: &str = "sessions.json";
 /// The peer keeps these in every entry. They are large, and mean nothing here.
 const PEER_CACHES: [&str; 2] = ["skillsSnapshot", "systemPromptReport"];
+/// The fields that describe a transcript, as opposed to the settings of its session.
+const OF_THE_TRANSCRIPT: [&str; 11] = [
+    "sessionFile",
+    "inputTokens",
+    "outputTokens",
+    "totalTokens",
+    "abortedLastRun",
+    "systemSent",
+    "compactionCount",
+    "memoryFlushAt",
+    "memoryFlushCompactionCount",
+    "principal",
+    "origins",
+];
 
 /// What is known of a session apart from its messages.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -37,9 +51,20 @@ impl SessionEntry {
         Self { session_id: Uuid::new_v4().to_string(), updated_at, fields: Map::new() }
     }
 
+    /// A field that holds text.
+    pub fn text(&self, name: &str) -> Option<&str> {
+        self.fields.get(name)?.as_str()
+    }
+
+    /// Points the entry at a new transcript, and keeps its settings.
+    pub(crate) fn renew(&mut self) {
+        self.session_id = Uuid::new_v4().to_string();
+        self.fields.retain(|name, _| !OF_THE_TRANSCRIPT.contains(&name.as_str()));
+    }
+
     /// The transcript's name. The peer's `sessionFile` is absolute, and stale once the folder has moved.
     pub(crate) fn file_name(&self) -> String {
-        let recorded = self.fields.get("sessionFile").and_then(Value::as_str);
+        let recorded = self.text("sessionFile");
         let name = recorded.and_then(|path| path.rsplit(['/', '\\']).next());
         name.filter(|name| name.ends_with(".jsonl") && is_plain_name(name))
             .map_or_else(|| format!("{}.jsonl", self.session_id), str::to_owned)
@@ -63,6 +88,11 @@ pub(crate) fn put(connection: &Connection, key: &SessionKey, entry: &SessionEntr
          ON CONFLICT (key) DO UPDATE SET updated_at = ?3, entry = ?4 WHERE updated_at <= ?3",
     )?;
     upsert.execute(params![key.as_str(), key.agent_id(), entry.updated_at, serde_json::to_string(entry)?])?;
+    Ok(())
+}
+
+pub(crate) fn remove(connection: &Connection, key: &SessionKey) -> Result<()> {
+    connection.execute("DELETE FROM sessions WHERE key = ?", [key.as_str()])?;
     Ok(())
 }
 

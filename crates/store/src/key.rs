@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use serde::Serialize;
+use serde::{Deserialize, Deserializer, Serialize, de};
 
 const MAX_KEY_CHARS: usize = 512;
 const MAX_AGENT_ID_CHARS: usize = 64;
@@ -60,6 +60,13 @@ impl SessionKey {
     /// What follows the agent's id, such as `main` or `telegram:group:42`.
     pub fn rest(&self) -> &str {
         self.0.splitn(3, ':').nth(2).unwrap_or_default()
+    }
+}
+
+/// Reads a key in full, as it is stored.
+impl<'de> Deserialize<'de> for SessionKey {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::parse(&String::deserialize(deserializer)?, "").map_err(de::Error::custom)
     }
 }
 

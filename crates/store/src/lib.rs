@@ -10,6 +10,7 @@ pub mod devices;
 mod disk;
 mod error;
 pub mod grants;
+pub mod inbox;
 mod index;
 mod key;
 mod migrations;

@@ -12,6 +12,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/001-sessions.sql"),
     include_str!("../migrations/002-broker.sql"),
     include_str!("../migrations/003-devices.sql"),
+    include_str!("../migrations/004-inbox.sql"),
 ];
 
 /// Brings the schema up to date, all at once or not at all.

@@ -1,7 +1,8 @@
 //! One agent's sessions: finding, locking, reading and extending them.
 
 use std::collections::VecDeque;
-use std::fs::{File, TryLockError};
+use std::fs::{self, File, TryLockError};
+use std::mem;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -15,7 +16,7 @@ use tokio::sync::OnceCell;
 
 use crate::disk::{self, unblock};
 use crate::transcript::{Json, Record, Transcript};
-use crate::{Database, Error, Result, SessionEntry, SessionKey, index};
+use crate::{Database, Error, Result, SessionEntry, SessionKey, inbox, index};
 
 /// How many transcripts stay in memory, so that their next turn reads nothing.
 const REMEMBERED_TRANSCRIPTS: usize = 16;
@@ -51,6 +52,8 @@ struct Shared {
 pub struct History {
     pub entry: SessionEntry,
     pub messages: Vec<Json>,
+    /// How many it has in all.
+    pub total: usize,
 }
 
 impl Sessions {
@@ -70,28 +73,22 @@ impl Sessions {
 
     /// Takes a session for writing, creating it if need be. Waits while another task or process has it.
     pub async fn lock(&self, key: &SessionKey, cwd: &Path) -> Result<Session> {
-        let entry = match self.entry(key).await? {
-            Some(entry) => entry,
-            None => self.update(key, Map::new()).await?,
-        };
-        let path = self.0.folder.join(entry.file_name());
-        let (folder, lock_path) = (self.0.folder.clone(), path.with_extension("lock"));
-        let lock =
-            unblock(move || disk::create_folder(&folder).and_then(|()| disk::lock_file(&lock_path))).await?;
+        let mut entry = self.entry_or_new(key).await?;
         loop {
-            match lock.try_lock() {
-                Ok(()) => break,
-                Err(TryLockError::WouldBlock) => tokio::time::sleep(LOCK_RETRY).await,
-                Err(TryLockError::Error(cause)) => return Err(Error::File { path, cause }),
+            let path = self.0.folder.join(entry.file_name());
+            let lock = self.lock_transcript(&path).await?;
+            // Whoever held the lock may have reset or deleted the session.
+            let awaited = mem::replace(&mut entry, self.entry_or_new(key).await?);
+            if entry.session_id == awaited.session_id {
+                let transcript = self.transcript(&path);
+                let held = Held { entry, cwd: cwd.to_owned(), path, transcript, _lock: lock };
+                return unblock(move || {
+                    locked(&held.transcript).recover().map_err(Error::file(&held.path))?;
+                    Ok(Session(Arc::new(held)))
+                })
+                .await;
             }
         }
-        let transcript = self.transcript(&path);
-        let held = Held { id: entry.session_id, cwd: cwd.to_owned(), path, transcript, _lock: lock };
-        unblock(move || {
-            locked(&held.transcript).recover().map_err(Error::file(&held.path))?;
-            Ok(Session(Arc::new(held)))
-        })
-        .await
     }
 
     /// A session's last `limit` messages. It neither creates the session nor waits for a running turn.
@@ -102,7 +99,9 @@ impl Sessions {
         unblock(move || {
             let mut transcript = locked(&transcript);
             transcript.refresh().map_err(Error::file(&path))?;
-            Ok(Some(History { entry, messages: transcript.messages(limit) }))
+            let total =
+                transcript.records().filter(|record| matches!(record, Record::Message { .. })).count();
+            Ok(Some(History { entry, messages: transcript.messages(limit), total }))
         })
         .await
     }
@@ -114,13 +113,53 @@ impl Sessions {
         self.0.database.read(move |connection| index::list(connection, &agent)).await
     }
 
-    /// Sets fields of a session's entry, creating it if need be, and marks it as updated now.
+    /// Sets fields of a session's entry, creating it if need be, and marks it as updated now. A null removes one.
     pub async fn update(&self, key: &SessionKey, fields: Map<String, Value>) -> Result<SessionEntry> {
+        self.change(key, |entry| {
+            entry.fields.extend(fields);
+            entry.fields.retain(|_, value| !value.is_null());
+        })
+        .await
+    }
+
+    /// Gives the key a new, empty transcript, once any turn has ended. The old one stays on the disk.
+    pub async fn reset(&self, key: &SessionKey, cwd: &Path) -> Result<SessionEntry> {
+        let _session = self.lock(key, cwd).await?;
+        self.change(key, SessionEntry::renew).await
+    }
+
+    /// Removes a session from the index, once any turn has ended. With `archive`, its transcript is renamed, and
+    /// the new path is returned.
+    pub async fn delete(&self, key: &SessionKey, cwd: &Path, archive: bool) -> Result<Option<PathBuf>> {
+        let session = self.lock(key, cwd).await?;
+        let key = key.clone();
+        let removed = self.0.database.write(move |connection| {
+            index::remove(connection, &key)?;
+            inbox::forget_replies(connection, &key)
+        });
+        removed.await?;
+        self.export_soon();
+        unblock(move || {
+            let (path, lock) = (&session.0.path, session.0.path.with_extension("lock"));
+            let aside = path.with_added_extension(format!("deleted.{}", Timestamp::now().as_millisecond()));
+            let aside = (archive && path.exists()).then_some(aside);
+            aside.iter().try_for_each(|aside| fs::rename(path, aside)).map_err(Error::file(path))?;
+            fs::remove_file(&lock).map_err(Error::file(&lock))?;
+            Ok(aside)
+        })
+        .await
+    }
+
+    async fn change(
+        &self,
+        key: &SessionKey,
+        change: impl FnOnce(&mut SessionEntry) + Send + 'static,
+    ) -> Result<SessionEntry> {
         self.adopt().await?;
         let key = key.clone();
         let updated = self.0.database.write(move |connection| {
             let mut entry = index::get(connection, &key)?.unwrap_or_else(SessionEntry::new);
-            entry.fields.extend(fields);
+            change(&mut entry);
             // Always later than before, so that a stale `sessions.json` never wins against this entry.
             entry.updated_at = entry.updated_at.saturating_add(1).max(Timestamp::now().as_millisecond());
             index::put(connection, &key, &entry)?;
@@ -161,7 +200,28 @@ impl Sessions {
         });
     }
 
-    async fn entry(&self, key: &SessionKey) -> Result<Option<SessionEntry>> {
+    async fn lock_transcript(&self, path: &Path) -> Result<File> {
+        let (folder, lock_path) = (self.0.folder.clone(), path.with_extension("lock"));
+        let lock =
+            unblock(move || disk::create_folder(&folder).and_then(|()| disk::lock_file(&lock_path))).await?;
+        loop {
+            match lock.try_lock() {
+                Ok(()) => return Ok(lock),
+                Err(TryLockError::WouldBlock) => tokio::time::sleep(LOCK_RETRY).await,
+                Err(TryLockError::Error(cause)) => return Err(Error::file(path)(cause)),
+            }
+        }
+    }
+
+    async fn entry_or_new(&self, key: &SessionKey) -> Result<SessionEntry> {
+        match self.entry(key).await? {
+            Some(entry) => Ok(entry),
+            None => self.update(key, Map::new()).await,
+        }
+    }
+
+    /// A session's entry, or `None` if it has never been used.
+    pub async fn entry(&self, key: &SessionKey) -> Result<Option<SessionEntry>> {
         self.adopt().await?;
         let key = key.clone();
         self.0.database.read(move |connection| index::get(connection, &key)).await
@@ -191,7 +251,7 @@ pub struct Session(Arc<Held>);
 /// Shared with a write that is under way, so that the lock outlasts it.
 #[derive(Debug)]
 struct Held {
-    id: String,
+    entry: SessionEntry,
     cwd: PathBuf,
     path: PathBuf,
     transcript: SharedTranscript,
@@ -200,7 +260,12 @@ struct Held {
 
 impl Session {
     pub fn id(&self) -> &str {
-        &self.0.id
+        &self.0.entry.session_id
+    }
+
+    /// The entry as it was when the session was taken.
+    pub fn entry(&self) -> &SessionEntry {
+        &self.0.entry
     }
 
     /// The conversation so far, oldest first.
@@ -210,7 +275,26 @@ impl Session {
 
     /// Adds a message, which is on the disk when this returns.
     pub async fn append(&self, message: &impl Serialize) -> Result<()> {
-        self.write(Record::Message { message: to_raw_value(message)?.into() }).await
+        self.append_as(message, None).await.map(drop)
+    }
+
+    /// Adds a message under the id that the inbox knows it by, if any, and returns the id of its line.
+    pub async fn append_as(&self, message: &impl Serialize, inbox_id: Option<String>) -> Result<String> {
+        self.write(Record::Message { message: to_raw_value(message)?.into(), inbox_id }).await
+    }
+
+    /// The messages after the last one with this inbox id, each with its own, or `None` if there is no such one.
+    pub fn messages_after(&self, wanted: &str) -> Option<Vec<(Json, Option<String>)>> {
+        let mut later = Vec::new();
+        for record in locked(&self.0.transcript).records() {
+            let Record::Message { message, inbox_id } = record else { continue };
+            if inbox_id.as_deref() == Some(wanted) {
+                later.reverse();
+                return Some(later);
+            }
+            later.push((message.clone(), inbox_id.clone()));
+        }
+        None
     }
 
     /// The latest note of this kind.
@@ -223,13 +307,17 @@ impl Session {
 
     /// Adds bookkeeping that stays with the session but is no part of the conversation.
     pub async fn append_note(&self, kind: &str, data: &impl Serialize) -> Result<()> {
-        self.write(Record::Custom { custom_type: kind.to_owned(), data: to_raw_value(data)?.into() }).await
+        self.write(Record::Custom { custom_type: kind.to_owned(), data: to_raw_value(data)?.into() })
+            .await
+            .map(drop)
     }
 
-    async fn write(&self, record: Record) -> Result<()> {
+    async fn write(&self, record: Record) -> Result<String> {
         let held = self.0.clone();
         unblock(move || {
-            locked(&held.transcript).append(&record, &held.id, &held.cwd).map_err(Error::file(&held.path))
+            locked(&held.transcript)
+                .append(&record, &held.entry.session_id, &held.cwd)
+                .map_err(Error::file(&held.path))
         })
         .await
     }

@@ -30,12 +30,12 @@ pub type Json = Arc<RawValue>;
 pub(crate) enum Record {
     Message {
         message: Json,
+        /// Names the accepted message that this is, so that a restart does not store it again.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        inbox_id: Option<String>,
     },
     /// Bookkeeping that is not part of the conversation.
-    Custom {
-        custom_type: String,
-        data: Json,
-    },
+    Custom { custom_type: String, data: Json },
 }
 
 #[derive(Debug)]
@@ -69,7 +69,7 @@ impl Transcript {
     /// The conversation's last `limit` messages, oldest first.
     pub fn messages(&self, limit: usize) -> Vec<Json> {
         let messages = self.records().filter_map(|record| match record {
-            Record::Message { message } => Some(message.clone()),
+            Record::Message { message, .. } => Some(message.clone()),
             Record::Custom { .. } => None,
         });
         let mut messages: Vec<_> = messages.take(limit).collect();
@@ -90,8 +90,9 @@ impl Transcript {
         }
     }
 
-    /// Adds a record and syncs it, starting the file if need be. The caller holds the session's lock.
-    pub fn append(&mut self, record: &Record, session_id: &str, cwd: &Path) -> io::Result<()> {
+    /// Adds a record and syncs it, starting the file if need be, and returns its line's id. The caller holds the
+    /// session's lock.
+    pub fn append(&mut self, record: &Record, session_id: &str, cwd: &Path) -> io::Result<String> {
         let mut file = disk::private().read(true).append(true).create(true).open(&self.path)?;
         self.mend(&mut file)?;
 
@@ -106,7 +107,8 @@ impl Transcript {
             text = format!("{header}\n");
         }
         let parent_id = self.nodes.iter().rev().find_map(|node| node.id.as_deref());
-        text += &serde_json::to_string(&NewLine { record, id: self.unused_id(), parent_id, timestamp })?;
+        let id = self.unused_id();
+        text += &serde_json::to_string(&NewLine { record, id: &id, parent_id, timestamp })?;
         text.push('\n');
 
         file.write_all(text.as_bytes())?;
@@ -116,7 +118,7 @@ impl Transcript {
         }
         text.lines().for_each(|line| self.take_line(line.as_bytes()));
         self.length += text.len() as u64;
-        Ok(())
+        Ok(id)
     }
 
     /// Catches up as the holder of the session's lock, who knows that an unfinished line will stay so.
@@ -192,7 +194,7 @@ impl Transcript {
             }
         };
         let record = match (line.kind.as_str(), line.message, line.custom_type, line.data) {
-            ("message", Some(message), ..) => Some(Record::Message { message }),
+            ("message", Some(message), ..) => Some(Record::Message { message, inbox_id: line.inbox_id }),
             ("custom", _, Some(custom_type), Some(data)) => Some(Record::Custom { custom_type, data }),
             _ => None,
         };
@@ -220,7 +222,7 @@ impl Transcript {
 struct NewLine<'a> {
     #[serde(flatten)]
     record: &'a Record,
-    id: String,
+    id: &'a str,
     parent_id: Option<&'a str>,
     timestamp: String,
 }
@@ -235,6 +237,7 @@ struct StoredLine {
     #[serde(default, deserialize_with = "present")]
     parent_id: Option<Option<String>>,
     message: Option<Json>,
+    inbox_id: Option<String>,
     custom_type: Option<String>,
     data: Option<Json>,
 }

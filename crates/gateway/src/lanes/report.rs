@@ -1,45 +1,73 @@
 //! Turns what the agent does in one run into the `agent` and `chat` events that clients see.
 //!
-//! The three endings consume the report, so a run cannot end twice.
+//! The ending consumes the report, so a run cannot end twice.
 
 use std::mem;
+use std::sync::Arc;
 use std::time::Duration;
 
 use moltbot_agent::Event;
-use moltbot_models::{Message, StopReason};
+use moltbot_models::Message;
 use moltbot_protocol::{
     AgentEvent, AgentStream, ChatEvent, ChatMessage, ChatState, Content, Lifecycle, Scope, TextProgress,
     ToolPhase, ToolProgress, ToolResult,
 };
+use moltbot_store::SessionKey;
 
-use super::Inbound;
-use crate::hub::{Hub, Peer};
-use crate::now_ms;
+use super::lane::Job;
+use super::{End, Outcome, watchers};
+use crate::hub::Peer;
+use crate::{Shared, now_ms};
 
 const PACE: Duration = Duration::from_millis(75);
+/// A wait in the queue of this many milliseconds is worth a line in the log.
+const NOTABLE_WAIT_MS: u64 = 1000;
 
-pub struct Report<'a> {
-    hub: &'a Hub,
-    message: &'a Inbound,
+pub(super) struct Report {
+    shared: Arc<Shared>,
+    job: Arc<Job>,
+    started_at: Option<u64>,
+    /// Whether clients of version 3 are told of tool calls.
+    is_verbose: bool,
     /// The number of `agent` events so far.
     seq: u64,
     thinking: GrowingText,
     reply: GrowingText,
 }
 
-impl<'a> Report<'a> {
-    pub fn new(hub: &'a Hub, message: &'a Inbound) -> Self {
-        Self { hub, message, seq: 0, thinking: GrowingText::default(), reply: GrowingText::default() }
+/// Tells clients of a note that no run wrote, as if one had.
+pub fn announce_note(shared: &Shared, session: &SessionKey, line_id: &str, note: &Message) {
+    let state = ChatState::Final { message: Some(assistant_message(&note.text())), stop_reason: None };
+    let event =
+        ChatEvent { run_id: format!("inject-{line_id}"), session_key: session.to_string(), seq: 0, state };
+    shared.hub.broadcast(&event, may_read);
+    watchers::message(shared, session, note);
+}
+
+impl Report {
+    pub fn new(shared: Arc<Shared>, job: Arc<Job>) -> Self {
+        let (thinking, reply) = Default::default();
+        Self { shared, job, started_at: None, is_verbose: false, seq: 0, thinking, reply }
     }
 
-    pub fn start(&mut self) {
-        self.step(AgentStream::Lifecycle(Lifecycle::Start { started_at: now_ms() }));
+    pub fn run_id(&self) -> &str {
+        &self.job.message().run_id
+    }
+
+    pub fn start(&mut self, is_verbose: bool) {
+        let started_at = now_ms();
+        (self.started_at, self.is_verbose) = (Some(started_at), is_verbose);
+        let queued_ms = started_at.saturating_sub(self.job.envelope.accepted_at);
+        if queued_ms >= NOTABLE_WAIT_MS {
+            tracing::info!("a message in {} was queued for {queued_ms} ms", self.job.message().session);
+        }
+        self.step(AgentStream::Lifecycle(Lifecycle::Start { started_at, queued_ms }));
     }
 
     /// Text is held for [`Self::flush`]. Anything else goes out now, after the text that came before it.
     pub fn record(&mut self, event: Event<'_>) {
         match event {
-            Event::Stored => {}
+            Event::Stored(_) | Event::Answered(_) => {}
             Event::Thinking(piece) => {
                 // A flush sends reasoning first, so text that came before this piece cannot wait for one.
                 if !self.reply.held.is_empty() {
@@ -47,7 +75,10 @@ impl<'a> Report<'a> {
                 }
                 self.thinking.push(piece);
             }
-            Event::Text(piece) => self.reply.push(piece),
+            Event::Text(piece) => {
+                let added = self.reply.push(piece);
+                self.job.news.send_modify(|news| news.reply.push_str(added));
+            }
             Event::ToolStart(call) => {
                 self.tool(&call.name, &call.id, ToolPhase::Start { args: call.arguments.clone() });
             }
@@ -70,30 +101,38 @@ impl<'a> Report<'a> {
         PACE.max(Duration::from_micros(self.thinking.sent.len().max(self.reply.sent.len()) as u64))
     }
 
-    pub fn done(mut self, reason: StopReason) {
-        let stop_reason = Some(if reason == StopReason::Length { "length" } else { "stop" }.into());
-        self.end(Lifecycle::End { ended_at: now_ms(), aborted: false });
-        self.chat(ChatState::Final { message: self.whole_reply(), stop_reason }, may_read);
+    pub fn outcome(&self, end: End) -> Outcome {
+        Outcome {
+            text: self.job.news.borrow().reply.clone(),
+            started_at: self.started_at,
+            ..Outcome::new(end)
+        }
     }
 
-    pub fn aborted(mut self, reason: &str) {
-        self.end(Lifecycle::End { ended_at: now_ms(), aborted: true });
-        self.chat(
-            ChatState::Aborted { message: self.whole_reply(), stop_reason: Some(reason.into()) },
-            may_read,
-        );
-    }
-
-    pub fn failed(mut self, error: String) {
-        tracing::info!("a turn in {} failed: {error}", self.message.session);
-        self.end(Lifecycle::Error { ended_at: now_ms(), error: error.clone() });
-        self.chat(ChatState::Error { error_message: error }, may_read);
-    }
-
-    /// Some clients read only deltas, so the last of them carries the full text.
-    fn end(&mut self, lifecycle: Lifecycle) {
+    pub fn end(mut self, outcome: Outcome) {
+        // Some clients read only deltas, so the last of them carries the full text.
         self.flush();
+        let (ended_at, message) = (outcome.ended_at, self.whole_reply());
+        let (lifecycle, state) = match outcome.end.clone() {
+            End::Done { is_cut_short } => {
+                let stop_reason = Some(if is_cut_short { "length" } else { "stop" }.into());
+                (Lifecycle::End { ended_at, aborted: false }, ChatState::Final { message, stop_reason })
+            }
+            End::Aborted { reason } => (
+                Lifecycle::End { ended_at, aborted: true },
+                ChatState::Aborted { message, stop_reason: Some(reason) },
+            ),
+            End::Failed { error } => {
+                tracing::info!("a turn in {} failed: {error}", self.job.message().session);
+                (
+                    Lifecycle::Error { ended_at, error: error.clone() },
+                    ChatState::Error { error_message: error },
+                )
+            }
+        };
         self.step(AgentStream::Lifecycle(lifecycle));
+        self.chat(state, may_read);
+        self.job.news.send_modify(|news| news.outcome = Some(outcome));
     }
 
     fn flush_reply(&mut self) {
@@ -122,23 +161,25 @@ impl<'a> Report<'a> {
         self.seq += 1;
         let is_tool = matches!(stream, AgentStream::Tool(_));
         let event = AgentEvent {
-            run_id: self.message.run_id.clone(),
-            session_key: self.message.session.to_string(),
+            run_id: self.run_id().to_owned(),
+            session_key: self.job.message().session.to_string(),
             seq: self.seq,
             ts: now_ms(),
             stream,
         };
-        self.hub.broadcast(&event, |peer| may_read(peer) && (peer.wants_tool_events || !is_tool));
+        let wants_tools =
+            |peer: &Peer| if peer.protocol == 3 { self.is_verbose } else { peer.wants_tool_events };
+        self.shared.hub.broadcast(&event, |peer| may_read(peer) && (!is_tool || wants_tools(peer)));
     }
 
     fn chat(&self, state: ChatState, audience: impl Fn(&Peer) -> bool) {
         let event = ChatEvent {
-            run_id: self.message.run_id.clone(),
-            session_key: self.message.session.to_string(),
+            run_id: self.run_id().to_owned(),
+            session_key: self.job.message().session.to_string(),
             seq: self.seq,
             state,
         };
-        self.hub.broadcast(&event, audience);
+        self.shared.hub.broadcast(&event, audience);
     }
 }
 
@@ -163,11 +204,14 @@ struct GrowingText {
 }
 
 impl GrowingText {
-    fn push(&mut self, piece: &str) {
+    /// Returns what the text has grown by.
+    fn push(&mut self, piece: &str) -> &str {
+        let before = self.held.len();
         if !piece.is_empty() && mem::take(&mut self.new_paragraph) {
             self.held.push_str("\n\n");
         }
         self.held.push_str(piece);
+        self.held.split_at(before).1
     }
 
     fn end_paragraph(&mut self) {

@@ -1,38 +1,213 @@
-//! One run: hands a message to the agent, and reports its progress at a pace that clients can follow.
+//! One turn: hands messages to the agent, and reports its progress at a pace that clients can follow.
 
-use std::sync::Mutex;
+use std::mem;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
-use moltbot_agent::{Agents, Ending, Event, Turn};
+use moltbot_agent::{Agents, Ending, Event, Input, Queue, Reply, Turn};
+use moltbot_config::QueueMode;
+use moltbot_models::StopReason;
+use moltbot_policy::Principal;
+use moltbot_store::inbox;
 use tokio::sync::Notify;
 
-use super::Job;
+use super::ending::Closing;
+use super::lane::{Job, Stop};
 use super::report::Report;
-use crate::locked;
+use super::{Answer, End, database, watchers};
+use crate::{Shared, describe, limits, locked};
 
-pub(super) async fn run(agents: &Agents, job: &Job, report: &mut Report<'_>) -> Ending {
-    if job.stop.is_cancelled() {
-        return Ending::Aborted;
-    }
-    report.start();
-    let report = Mutex::new(report);
-    let news = Notify::new();
-    let sink = |event: Event<'_>| {
-        if matches!(event, Event::Thinking(_) | Event::Text(_)) {
-            news.notify_one();
-        }
-        locked(&report).record(event);
+const RESET_REPLY: &str = "Started a new conversation.";
+const RESET_REFUSAL: &str = "This session has messages that wait for the gateway. Send this through the gateway, which will answer them first.";
+
+/// The runs that share a turn.
+struct Runs {
+    shared: Arc<Shared>,
+    first: Arc<Job>,
+    is_verbose: bool,
+    reports: Mutex<Vec<Report>>,
+    closing: Mutex<Option<Closing>>,
+}
+
+pub(super) async fn run(shared: &Arc<Shared>, job: Arc<Job>, stop: &Stop) {
+    let (agents, session) = (shared.agents(), &job.message().session);
+    let entry = agents.session(session).await.ok().flatten();
+    let is_verbose = entry.is_some_and(|entry| matches!(entry.text("verboseLevel"), Some("on" | "full")));
+    let (reports, closing) = Default::default();
+    let runs = Arc::new(Runs { shared: shared.clone(), first: job.clone(), is_verbose, reports, closing });
+    runs.start(job.clone());
+
+    let is_given_up = job.tries >= Some(limits::TRIES);
+    let end = if is_given_up {
+        let error = given_up();
+        tracing::error!("the run {:?} in {session}: {error}", job.message().run_id);
+        End::Failed { error }
+    } else {
+        runs.attempt(&agents, stop).await.unwrap_or_else(|error| End::Failed { error: describe(&error) })
     };
-    let turn = Turn::new(job.message.session.clone(), &job.message.text);
-    // The first text after a quiet spell goes out at once, and what follows it in batches.
-    let pace = async {
-        loop {
-            news.notified().await;
-            let pause = locked(&report).flush();
-            tokio::time::sleep(pause).await;
-        }
-    };
-    tokio::select! {
-        ending = agents.run_turn(turn, sink, job.stop.clone()) => ending,
-        never = pace => never,
+    // A client that has seen the ending must find the run over, whatever it asks next.
+    if let Some(lane) = locked(&shared.lanes.state).lanes.get_mut(session) {
+        lane.turn = None;
     }
+    let begun = locked(&runs.closing).take();
+    begun.unwrap_or_else(|| runs.close(&end, None)).finish(shared).await;
+
+    // The note keeps the next turn from taking the message up. It comes last, as the transcript may be the culprit.
+    if is_given_up {
+        match agents.inject(session, format!("[{}]", given_up())).await {
+            Ok((_, note)) => watchers::message(shared, session, &note),
+            Err(error) => tracing::warn!("{}", describe(&error)),
+        }
+    }
+    watchers::changed(shared, session, if job.message().is_reset() { "reset" } else { "turn" }).await;
+}
+
+fn given_up() -> String {
+    format!(
+        "This message was given up: the gateway died while answering it, and again on each of {} further tries.",
+        limits::TRIES
+    )
+}
+
+impl Runs {
+    async fn attempt(self: &Arc<Self>, agents: &Agents, stop: &Stop) -> Result<End, moltbot_agent::Error> {
+        let (job, message) = (&self.first, self.first.message());
+        let database = database(&self.shared);
+        // Being in the inbox at start-up is the only trace that a first try leaves, so that it costs no sync.
+        if job.tries.is_some() {
+            inbox::count_try(&database, message.run_id.clone()).await?;
+        }
+        if message.is_reset() {
+            // The gateway would not find an interrupted turn in the new transcript, and would start it over.
+            if job.envelope.id.is_none() && inbox::has_unfinished(&database, message.session.clone()).await? {
+                return Ok(End::Failed { error: RESET_REFUSAL.into() });
+            }
+            if let Some(reset) = stop.token.run_until_cancelled(agents.reset_session(&message.session)).await
+            {
+                reset?;
+                self.record(Event::Text(RESET_REPLY));
+                return Ok(End::Done { is_cut_short: false });
+            }
+        } else {
+            match self.take_turn(agents, stop).await {
+                Ending::Done(reply) => {
+                    self.answered(&reply);
+                    return Ok(done(&reply));
+                }
+                Ending::Failed(error) => return Err(error),
+                Ending::Aborted => {}
+            }
+        }
+        Ok(End::Aborted { reason: stop.reason.get().copied().unwrap_or("rpc").into() })
+    }
+
+    async fn take_turn(self: &Arc<Self>, agents: &Agents, stop: &Stop) -> Ending {
+        let message = self.first.message();
+        let mut turn = Turn {
+            input: input(&self.first),
+            timeout: message.timeout_ms.map(|ms| Duration::from_millis(ms).min(limits::LONGEST_TURN)),
+            extra_system_prompt: message.extra_system_prompt.clone(),
+            queue: Some(self.clone()),
+            ..Turn::new(message.session.clone(), "")
+        };
+        if message.origin.is_guest {
+            turn.principal = Principal::Guest;
+        }
+        let news = Notify::new();
+        let sink = |event: Event<'_>| match event {
+            Event::Stored(stored) => watchers::message(&self.shared, &message.session, stored),
+            Event::Answered(reply) => self.answered(reply),
+            Event::Thinking(_) | Event::Text(_) => {
+                self.record(event);
+                news.notify_one();
+            }
+            Event::ToolStart(_) | Event::ToolResult(_) => self.record(event),
+        };
+        // The first text after a quiet spell goes out at once, and what follows it in batches.
+        let pace = async {
+            loop {
+                news.notified().await;
+                let pause = locked(&self.reports).iter_mut().map(Report::flush).sum();
+                tokio::time::sleep(pause).await;
+            }
+        };
+        tokio::select! {
+            ending = agents.run_turn(turn, sink, stop.token.clone()) => ending,
+            never = pace => never,
+        }
+    }
+
+    fn start(&self, job: Arc<Job>) {
+        let mut report = Report::new(self.shared.clone(), job);
+        report.start(self.is_verbose);
+        locked(&self.reports).push(report);
+    }
+
+    fn record(&self, event: Event<'_>) {
+        locked(&self.reports).iter_mut().for_each(|report| report.record(event));
+    }
+
+    fn answered(&self, reply: &Reply) {
+        locked(&self.closing).get_or_insert_with(|| {
+            let (provider, model) = (reply.message.provider.clone(), reply.message.model.clone());
+            let answer = Answer { session_id: reply.session_id.clone(), provider, model, usage: reply.usage };
+            self.close(&done(reply), Some(answer))
+        });
+    }
+
+    fn close(&self, end: &End, answer: Option<Answer>) -> Closing {
+        Closing::begin(&self.shared, mem::take(&mut locked(&self.reports)), end, answer)
+    }
+
+    fn join(&self, chosen: impl FnMut(&Job) -> bool) -> Vec<Arc<Job>> {
+        let session = &self.first.message().session;
+        let joining =
+            locked(&self.shared.lanes.state).lanes.get_mut(session).map(|lane| lane.join_turn(chosen));
+        joining.into_iter().flatten().inspect(|job| self.start(job.clone())).collect()
+    }
+
+    /// Takes the messages that steer, and if `is_collecting`, those at the front of the queue that collect.
+    fn take(&self, mut is_collecting: bool) -> Vec<Input> {
+        let mut is_open = !self.shared.lanes.draining.is_cancelled();
+        let joining = self.join(|job| {
+            // What follows `/new` belongs to the next conversation.
+            is_open &= job.is_acknowledged() && !job.message().is_reset();
+            let fits = is_open && job.message().can_share_a_turn_with(self.first.message());
+            let joins = match job.envelope.mode {
+                QueueMode::Steer => fits,
+                QueueMode::Collect => fits && is_collecting,
+                QueueMode::Followup | QueueMode::Interrupt => false,
+            };
+            is_collecting &= joins;
+            joins
+        });
+        joining.iter().map(|job| input(job)).collect()
+    }
+}
+
+impl Queue for Runs {
+    fn take_at_start(&self) -> Vec<Input> {
+        self.take(self.first.envelope.mode == QueueMode::Collect)
+    }
+
+    fn take_steering(&self) -> Vec<Input> {
+        self.take(false)
+    }
+
+    fn rejoin(&self, ids: &[String]) {
+        self.join(|job| job.envelope.id.as_ref().is_some_and(|id| ids.contains(id)));
+    }
+}
+
+fn input(job: &Job) -> Input {
+    let message = job.message();
+    Input {
+        id: job.envelope.id.clone(),
+        text: message.text.clone(),
+        attachments: message.attachments.clone(),
+    }
+}
+
+fn done(reply: &Reply) -> End {
+    End::Done { is_cut_short: reply.message.stop_reason == StopReason::Length }
 }

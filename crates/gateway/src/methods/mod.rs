@@ -1,8 +1,14 @@
 //! The table of methods. Dispatch, the scope check and `features.methods` all come from it.
 
+mod agent;
 mod approval;
 mod chat;
+mod config;
+mod devices;
 mod health;
+mod logs;
+mod sessions;
+mod status;
 
 use std::sync::Arc;
 
@@ -19,9 +25,34 @@ use crate::{Shared, limits};
 
 static METHODS: &[Entry] = &[
     Entry::new::<protocol::Health>(Scope::Read),
+    Entry::new::<protocol::Status>(Scope::Read),
+    Entry::new::<protocol::AgentsList>(Scope::Read),
+    Entry::new::<protocol::ModelsList>(Scope::Read),
+    Entry::new::<protocol::SystemPresence>(Scope::Read),
+    Entry::new::<protocol::LogsTail>(Scope::Read),
+    Entry::new::<protocol::ConfigGet>(Scope::Read),
+    Entry::new::<protocol::ConfigSet>(Scope::Admin),
+    Entry::new::<protocol::ConfigPatch>(Scope::Admin),
+    Entry::new::<protocol::ConfigApply>(Scope::Admin),
     Entry::new::<protocol::ChatHistory>(Scope::Read),
     Entry::new::<protocol::ChatSend>(Scope::Write),
     Entry::new::<protocol::ChatAbort>(Scope::Write),
+    Entry::new::<protocol::ChatInject>(Scope::Admin),
+    Entry::new::<protocol::AgentRun>(Scope::Write),
+    Entry::new::<protocol::AgentWait>(Scope::Write),
+    Entry::new::<protocol::SessionsList>(Scope::Read),
+    Entry::new::<protocol::SessionsDescribe>(Scope::Read),
+    Entry::new::<protocol::SessionsResolve>(Scope::Read),
+    Entry::new::<protocol::SessionsSubscribe>(Scope::Read),
+    Entry::new::<protocol::SessionsPatch>(Scope::Admin),
+    Entry::new::<protocol::SessionsReset>(Scope::Admin),
+    Entry::new::<protocol::SessionsDelete>(Scope::Admin),
+    Entry::new::<protocol::DeviceList>(Scope::Pairing),
+    Entry::new::<protocol::DeviceApprove>(Scope::Pairing),
+    Entry::new::<protocol::DeviceReject>(Scope::Pairing),
+    Entry::new::<protocol::DeviceRemove>(Scope::Pairing),
+    Entry::new::<protocol::TokenRotate>(Scope::Pairing),
+    Entry::new::<protocol::TokenRevoke>(Scope::Pairing),
     Entry::new::<protocol::ApprovalList>(Scope::Approvals),
     Entry::new::<protocol::ApprovalResolve>(Scope::Approvals),
     Entry::new::<protocol::ApprovalRequest>(Scope::Approvals),
@@ -33,8 +64,13 @@ pub static EVENTS: &[&str] = &[
     protocol::Challenge::NAME,
     protocol::AgentEvent::NAME,
     protocol::ChatEvent::NAME,
+    protocol::SessionsChanged::NAME,
+    protocol::SessionMessage::NAME,
     protocol::Approval::NAME,
     protocol::ApprovalResolved::NAME,
+    protocol::PairingRequest::NAME,
+    protocol::PairingResolved::NAME,
+    protocol::PresenceEvent::NAME,
     protocol::Tick::NAME,
     protocol::Shutdown::NAME,
 ];
@@ -145,16 +181,17 @@ fn permitted(peer: &Peer, method: &str) -> Result<&'static Entry, ErrorShape> {
         (Some(scope), false) => scope,
         _ => return Err(ErrorShape::invalid(format!("unauthorized role: {}", peer.grant.role))),
     };
-    if peer.grant.allows(scope) {
-        return Ok(entry);
-    }
+    if peer.grant.allows(scope) { Ok(entry) } else { Err(missing_scope(peer, scope)) }
+}
+
+pub fn missing_scope(peer: &Peer, scope: &Scope) -> ErrorShape {
     let message = format!("missing scope: {scope}");
-    Err(match peer.protocol {
+    match peer.protocol {
         3 => ErrorShape::invalid(message),
         _ => ErrorShape::new(ErrorCode::Forbidden, message).with_details(
             json!({ "code": "MISSING_SCOPE", "missingScope": scope, "requiredScopes": [scope] }),
         ),
-    })
+    }
 }
 
 pub fn parse<M: Method>(params: Value) -> Result<M, ErrorShape> {
@@ -166,6 +203,6 @@ fn invalid_params<M: Method>(reason: impl std::fmt::Display) -> ErrorShape {
     ErrorShape::invalid(format!("invalid {} params: {reason}", M::NAME))
 }
 
-fn unavailable(error: impl std::error::Error) -> ErrorShape {
+pub fn unavailable(error: impl std::error::Error) -> ErrorShape {
     ErrorShape::new(ErrorCode::Unavailable, crate::describe(&error))
 }

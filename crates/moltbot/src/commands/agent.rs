@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::bail;
 use moltbot_config::Config;
 use moltbot_gateway::Running;
-use moltbot_protocol::{ChatSend, MAIN_SESSION};
+use moltbot_protocol::{ChatSend, Client, ClientError, MAIN_SESSION, SessionsResolve};
 use serde_json::json;
 use uuid::Uuid;
 
@@ -29,7 +29,7 @@ pub struct Args {
     /// The session to speak in: a name, or agent:ID:NAME
     #[arg(long, value_name = "KEY", default_value = MAIN_SESSION)]
     session_key: String,
-    /// Short for --session-key explicit:ID
+    /// The session with this id, as `moltbot sessions` lists it, or else the key explicit:ID
     #[arg(long, value_name = "ID", conflicts_with = "session_key")]
     session_id: Option<String>,
     /// Run the turn in this process even if the gateway is running
@@ -44,15 +44,17 @@ pub async fn run(args: Args, config: Config) -> anyhow::Result<ExitCode> {
     if args.message.trim().is_empty() {
         bail!("the message is empty");
     }
-    let session = args.session_id.map_or(args.session_key, |id| format!("explicit:{id}"));
-    let mut send = ChatSend::new(session, args.message, Uuid::new_v4());
-    send.agent_id = args.agent;
-
     let running = if args.local { None } else { Running::find(config.paths.state_dir()).await? };
     let mut link = match running {
         Some(running) => Link::join(&running, &config, Purpose::Chat).await?,
         None => Link::private(config).await?,
     };
+    let session = match args.session_id {
+        Some(id) => key_of(&mut link.client, id, args.agent.clone()).await?,
+        None => args.session_key,
+    };
+    let mut send = ChatSend::new(session, args.message, Uuid::new_v4());
+    send.agent_id = args.agent;
     let view = if args.json { View::silent() } else { View::new() };
     let terminate = signals::terminate()?;
     let outcome = turn::take(&mut link.client, &send, view, terminate).await;
@@ -69,6 +71,19 @@ pub async fn run(args: Args, config: Config) -> anyhow::Result<ExitCode> {
             Ok(ExitCode::from(INTERRUPTED))
         }
         Ending::Aborted(reason) | Ending::Failed(reason) => bail!(reason),
+    }
+}
+
+async fn key_of(client: &mut Client, id: String, agent_id: Option<String>) -> Result<String, ClientError> {
+    let new_key = format!("explicit:{id}");
+    match client.call(&SessionsResolve { session_id: Some(id), agent_id, ..Default::default() }).await {
+        Ok(found) => Ok(found.key),
+        Err(ClientError::Refused(error))
+            if error.details == Some(json!({ "reason": "session-not-found" })) =>
+        {
+            Ok(new_key)
+        }
+        Err(error) => Err(error),
     }
 }
 

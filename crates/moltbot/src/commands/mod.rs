@@ -17,11 +17,19 @@ mod agent;
 mod approvals;
 mod audit;
 mod changes;
+mod devices;
 mod gateway;
+mod health;
+mod logs;
+mod pairing;
 mod policy;
 mod run;
+mod sessions;
 mod setup;
 mod start;
+mod status;
+mod toolchain;
+mod tools;
 mod undo;
 
 use std::process::ExitCode;
@@ -38,14 +46,30 @@ pub enum Command {
     Audit(audit::Args),
     /// List the agent's changes to files, or show one
     Changes(changes::Args),
-    /// Run the gateway in the foreground
+    /// List, approve and revoke devices
+    Devices(devices::Args),
+    /// Run the gateway in the foreground, or call one that is running
     Gateway(gateway::Args),
+    /// Check that the gateway answers and nothing needs mending; exit 1 otherwise
+    Health(health::Args),
+    /// Show the end of the gateway's log
+    Logs(logs::Args),
+    /// Approve a pairing code
+    Pairing(pairing::Args),
     /// Ask what the policy would decide
     Policy(policy::Args),
     /// Run a program under the agent's policy, with no model
     Run(run::Args),
+    /// List the stored conversations
+    Sessions(sessions::Args),
     /// Create the state folder and the workspace
     Setup(setup::Args),
+    /// Show the gateway, the model and the latest sessions
+    Status(status::Args),
+    /// Install a compiler for another guest language
+    Toolchain(toolchain::Args),
+    /// Install, list and remove WASI tools
+    Tools(tools::Args),
     /// Revert a change to files
     Undo(undo::Args),
 }
@@ -57,10 +81,18 @@ pub async fn run(command: Option<Command>, config: Config) -> anyhow::Result<Exi
         Some(Command::Approvals(args)) => approvals::run(args, config).await,
         Some(Command::Audit(args)) => audit::run(args, config).await,
         Some(Command::Changes(args)) => changes::run(args, config).await,
+        Some(Command::Devices(args)) => devices::run(args, config).await,
         Some(Command::Gateway(args)) => gateway::run(args, config).await,
+        Some(Command::Health(args)) => health::run(args, config).await,
+        Some(Command::Logs(args)) => logs::run(args, config).await,
+        Some(Command::Pairing(args)) => pairing::run(args, config).await,
         Some(Command::Policy(args)) => policy::run(args, config).await,
         Some(Command::Run(args)) => run::run(args, config).await,
+        Some(Command::Sessions(args)) => sessions::run(args, config).await,
         Some(Command::Setup(args)) => setup::run(args, config).await,
+        Some(Command::Status(args)) => status::run(args, config).await,
+        Some(Command::Toolchain(args)) => toolchain::run(args, config).await,
+        Some(Command::Tools(args)) => tools::run(args, config).await,
         Some(Command::Undo(args)) => undo::run(args, config).await,
     }
 }

@@ -9,7 +9,7 @@ use moltbot_testkit::{Gate, Reply, ScriptedModel, Socket, Value, home, json, mes
 use crate::gateway::shake_hands;
 
 /// Echoes each message, but holds the reply to "hold" at `gate`.
-fn echo(gate: &Gate) -> ScriptedModel {
+pub fn echo(gate: &Gate) -> ScriptedModel {
     let gate = gate.clone();
     ScriptedModel::answer(move |request| match request.last_user_text() {
         text if text.ends_with("hold") => Reply::text("Holding").and_stall(&gate),
@@ -17,7 +17,7 @@ fn echo(gate: &Gate) -> ScriptedModel {
     })
 }
 
-fn texts(socket: &mut Socket, session: &str) -> Vec<String> {
+pub fn texts(socket: &mut Socket, session: &str) -> Vec<String> {
     socket.history(session).iter().map(message_text).collect()
 }
 

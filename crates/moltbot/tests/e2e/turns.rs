@@ -134,7 +134,7 @@ fn a_call_that_a_kill_left_open_is_closed_and_not_run_again() {
     for wire in Wire::BOTH {
         let calls = Reply::call("write", json!({"path": "a.txt", "content": "a"}))
             .and_call("run", json!({"code": WRITE_THEN_WAIT}));
-        let model = ScriptedModel::play([calls, Reply::text("Back.")]).over(wire);
+        let model = ScriptedModel::play([calls, Reply::text("Half done."), Reply::text("Back.")]).over(wire);
         let home = home!().with_model(&model);
         let mut gateway = home.gateway();
         let mut socket = gateway.connect();
@@ -149,7 +149,7 @@ fn a_call_that_a_kill_left_open_is_closed_and_not_run_again() {
         assert!(results[1].contains("interrupted, and its outcome is unknown"), "{results:?}");
         assert_eq!(
             roles(&socket.history("main")),
-            ["user", "assistant", "toolResult", "toolResult", "user", "assistant"]
+            ["user", "assistant", "toolResult", "toolResult", "assistant", "user", "assistant"]
         );
         assert!(!home.workspace().join("staged.txt").exists());
     }
@@ -158,7 +158,12 @@ fn a_call_that_a_kill_left_open_is_closed_and_not_run_again() {
 #[test]
 fn a_kill_that_leaves_half_a_record_leaves_no_lock_and_loses_no_history() {
     let gate = Gate::new();
-    let model = ScriptedModel::play([Reply::text("One."), Reply::stall(&gate), Reply::text("Three.")]);
+    let model = ScriptedModel::play([
+        Reply::text("One."),
+        Reply::stall(&gate),
+        Reply::text("Two."),
+        Reply::text("Three."),
+    ]);
     let home = home!().with_model(&model);
     let mut gateway = home.gateway();
     let mut socket = gateway.connect();
@@ -175,7 +180,7 @@ fn a_kill_that_leaves_half_a_record_leaves_no_lock_and_loses_no_history() {
     let mut socket = gateway.connect();
     socket.chat("main", "three");
     let texts: Vec<_> = socket.history("main").iter().map(message_text).collect();
-    assert_eq!(texts, ["one", "One.", "two", "three", "Three."]);
+    assert_eq!(texts, ["one", "One.", "two", "Two.", "three", "Three."]);
     assert!(fs::read(path.with_added_extension("torn")).unwrap().starts_with(half));
 }
 

@@ -1,0 +1,62 @@
+//! The one way out for a message: its outcome replaces it in the inbox, and only then is anybody told.
+
+use std::sync::Arc;
+
+use moltbot_store::Pending;
+use moltbot_store::inbox::{self, Ended};
+
+use super::lane::Job;
+use super::report::Report;
+use super::{Answer, End, Outcome, database};
+use crate::{Shared, locked};
+
+/// Runs whose outcomes are on their way to the disk.
+pub(super) struct Closing {
+    runs: Vec<(Report, Outcome)>,
+    stored: Pending<()>,
+}
+
+/// Ends messages that have been taken out of their queue.
+pub(super) fn abort_queued(shared: &Arc<Shared>, jobs: Vec<Arc<Job>>, reason: &str) {
+    if jobs.is_empty() {
+        return;
+    }
+    let reports = jobs.into_iter().map(|job| Report::new(shared.clone(), job)).collect();
+    let closing = Closing::begin(shared, reports, &End::Aborted { reason: reason.into() }, None);
+    let owned = shared.clone();
+    shared.lanes.tasks.spawn(async move { closing.finish(&owned).await });
+}
+
+impl Closing {
+    /// With an `answer`, the agent's write to the index is about to follow, and shares the sync.
+    pub fn begin(shared: &Shared, reports: Vec<Report>, end: &End, answer: Option<Answer>) -> Self {
+        let with_outcome = |report: Report| {
+            let outcome = Outcome { answer: answer.clone(), ..report.outcome(end.clone()) };
+            (report, outcome)
+        };
+        let runs: Vec<_> = reports.into_iter().map(with_outcome).collect();
+        let agents = shared.agents();
+        let to_store = |(report, outcome): &(Report, Outcome)| {
+            let text = agents.broker().masker().mask(&outcome.text).into_owned();
+            let outcome = serde_json::to_string(&Outcome { text, ..outcome.clone() })?;
+            Ok(Ended { run_id: report.run_id().to_owned(), outcome })
+        };
+        let ended: serde_json::Result<_> = runs.iter().map(to_store).collect();
+        let write = move |connection: &_| inbox::end(connection, ended?);
+        let database = database(shared);
+        Self {
+            runs,
+            stored: if answer.is_some() { database.write_with_next(write) } else { database.write(write) },
+        }
+    }
+
+    pub async fn finish(self, shared: &Shared) {
+        if let Err(error) = self.stored.await {
+            tracing::error!("the inbox still holds a message whose run has ended: {error}");
+        }
+        for (report, outcome) in self.runs {
+            locked(&shared.lanes.state).jobs.remove(report.run_id());
+            report.end(outcome);
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! A message for the agent, in the form in which the inbox stores it.
+
+use moltbot_agent::Attachment;
+use moltbot_config::QueueMode;
+use moltbot_store::SessionKey;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+/// All that is needed to run a message, also after a restart. New fields need a default.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Inbound {
+    /// Also its idempotency key.
+    pub run_id: String,
+    pub session: SessionKey,
+    pub text: String,
+    pub attachments: Vec<Attachment>,
+    pub origin: Origin,
+    /// Absent means the session's mode, or else the config's.
+    pub queue_mode: Option<QueueMode>,
+    /// Follows the system prompt, in this turn alone.
+    pub extra_system_prompt: Option<String>,
+    /// Takes the place of `agents.defaults.timeoutSeconds`.
+    pub timeout_ms: Option<u64>,
+}
+
+impl Inbound {
+    pub fn new(run_id: String, session: SessionKey, text: String, origin: Origin) -> Self {
+        Self {
+            run_id,
+            session,
+            text,
+            attachments: Vec::new(),
+            origin,
+            queue_mode: None,
+            extra_system_prompt: None,
+            timeout_ms: None,
+        }
+    }
+
+    /// Whether it asks for a new transcript instead of a turn.
+    pub(super) fn is_reset(&self) -> bool {
+        let is_command =
+            ["/new", "/reset"].iter().any(|command| self.text.trim().eq_ignore_ascii_case(command));
+        is_command && self.attachments.is_empty() && !self.origin.is_guest
+    }
+
+    /// A turn has one authority, one prompt and one time limit.
+    pub(super) fn can_share_a_turn_with(&self, other: &Self) -> bool {
+        self.origin.is_guest == other.origin.is_guest
+            && self.extra_system_prompt == other.extra_system_prompt
+            && self.timeout_ms == other.timeout_ms
+    }
+
+    /// Tells a repeat from another message under the same key, without keeping the text.
+    pub(super) fn fingerprint(&self) -> [u8; 32] {
+        let parts = [self.session.as_str(), &self.text]
+            .into_iter()
+            .chain(self.attachments.iter().map(Attachment::data));
+        parts.fold(Sha256::new(), |hash, part| hash.chain_update(Sha256::digest(part))).finalize().into()
+    }
+}
+
+/// Where a message came from, and who sent it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Origin {
+    /// The way in, such as `gateway` or `http`.
+    pub channel: String,
+    /// The sender's id on that channel.
+    pub sender: Option<String>,
+    /// Whether the sender speaks as a guest, whatever the session's key says.
+    pub is_guest: bool,
+    /// Whether the sender counts as somebody to ask when the turn needs approval.
+    pub may_approve: bool,
+}
+
+impl Origin {
+    /// The owner, who cannot be asked questions on this channel.
+    pub fn owner(channel: &str) -> Self {
+        Self { channel: channel.into(), sender: None, is_guest: false, may_approve: false }
+    }
+}
+
+/// A message that was accepted. This is the stored form.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Envelope {
+    pub version: u32,
+    /// Marks the message in its transcript, where a run id would not do: those can be used again once forgotten.
+    /// Absent if it is not to outlive this process.
+    pub id: Option<String>,
+    /// Unix milliseconds.
+    pub accepted_at: u64,
+    pub mode: QueueMode,
+    pub message: Inbound,
+}
+
+impl Envelope {
+    pub const VERSION: u32 = 1;
+}
