@@ -12,8 +12,6 @@ use crate::{Config, Diagnostic, Error, Secret};
 #[derive(Debug, Clone, PartialEq)]
 pub struct Access {
     pub bind: Bind,
-    /// Whether the shared secret is a password rather than a token.
-    pub by_password: bool,
     pub tls: Option<Certificate>,
     pub tailscale: TailscaleMode,
     pub trusted_proxies: Vec<IpNet>,
@@ -91,14 +89,7 @@ impl Config {
             generate_if_absent: gateway.tls.auto_generate.unwrap_or(true),
         });
         let trusted_proxies = gateway.trusted_proxies.iter().map(|proxy| proxy.0).collect();
-        Ok(Access {
-            bind,
-            by_password,
-            tls,
-            tailscale,
-            trusted_proxies,
-            allowed_hosts: gateway.allowed_hosts.clone(),
-        })
+        Ok(Access { bind, tls, tailscale, trusted_proxies, allowed_hosts: gateway.allowed_hosts.clone() })
     }
 
     /// What clients of this machine's gateway must show: its password or its token. It is never empty.

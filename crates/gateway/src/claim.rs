@@ -9,6 +9,7 @@ use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use moltbot_protocol::Fingerprint;
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
@@ -27,11 +28,24 @@ pub struct Running {
     version: u32,
     /// Its process id.
     pub pid: u32,
-    /// Where it listens.
+    /// Where it listens on loopback.
     pub address: SocketAddr,
+    /// That of its certificate, if it speaks TLS.
+    pub fingerprint: Option<Fingerprint>,
+    /// The addresses at which other machines reach it.
+    #[serde(default)]
+    pub other_urls: Vec<String>,
 }
 
 impl Running {
+    pub(crate) fn new(
+        address: SocketAddr,
+        fingerprint: Option<Fingerprint>,
+        other_urls: Vec<String>,
+    ) -> Self {
+        Self { version: RECORD_VERSION, pid: std::process::id(), address, fingerprint, other_urls }
+    }
+
     /// Finds the gateway of `state_dir`, if one is running.
     pub async fn find(state_dir: &Path) -> Result<Option<Self>, Error> {
         let failed = |source| Error::State { path: state_dir.into(), source };
@@ -53,7 +67,7 @@ impl Running {
 
     /// Its WebSocket address.
     pub fn url(&self) -> String {
-        format!("ws://{}", self.address)
+        format!("{}://{}", if self.fingerprint.is_some() { "wss" } else { "ws" }, self.address)
     }
 
     /// A record that is absent or half written reads as none.
@@ -83,7 +97,7 @@ impl Claim {
                     return Ok(Self { state_dir: state_dir.into(), _lock: lock });
                 }
             } else if let Some(running) = Running::read(state_dir) {
-                return Err(Error::AlreadyRunning { state_dir: state_dir.into(), running });
+                return Err(Error::AlreadyRunning { state_dir: state_dir.into(), running: running.into() });
             }
             tokio::time::sleep(PAUSE).await;
         }
@@ -91,13 +105,11 @@ impl Claim {
     }
 
     /// Records an address that this process has bound.
-    pub(crate) fn publish(&self, address: SocketAddr) -> Result<Running, Error> {
-        let running = Running { version: RECORD_VERSION, pid: std::process::id(), address };
-        serde_json::to_vec(&running)
+    pub(crate) fn publish(&self, running: &Running) -> Result<(), Error> {
+        serde_json::to_vec(running)
             .map_err(io::Error::from)
             .and_then(|record| fs::write(self.state_dir.join(RECORD_FILE), record))
-            .map_err(|source| Error::State { path: self.state_dir.clone(), source })?;
-        Ok(running)
+            .map_err(|source| Error::State { path: self.state_dir.clone(), source })
     }
 
     /// Removes the record. This must come before the port is given up.

@@ -1,22 +1,25 @@
 //! HTTP on one connection: the routes, and the check that keeps other sites' pages away from them.
 
+use std::io;
+use std::net::IpAddr;
 use std::sync::Arc;
 
 use axum::extract::ws::rejection::WebSocketUpgradeRejection;
-use axum::extract::{Request, State, WebSocketUpgrade};
-use axum::http::header::{HOST, ORIGIN};
-use axum::http::uri::Authority;
-use axum::http::{HeaderMap, StatusCode};
+use axum::extract::{ConnectInfo, Request, State, WebSocketUpgrade};
+use axum::http::StatusCode;
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::{Extension, Router};
 use hyper::server::conn::http1;
+use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::time::timeout;
 
 use crate::allowance::Allowance;
+use crate::auth::Caller;
 use crate::{Shared, limits, socket};
 
 /// Every route. A handler that needs the owner takes [`Owner`](crate::auth::Owner) as an argument.
@@ -24,27 +27,62 @@ use crate::{Shared, limits, socket};
 fn routes() -> Router<Arc<Shared>> {
     Router::new()
         .route("/", get(root))
+        .merge(crate::api::routes())
 }
 
-/// Serves `stream` in a task of its own.
-pub fn serve(shared: &Arc<Shared>, stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static) {
-    let allowance = Allowance::default();
-    let stream = TokioIo::new(allowance.limit(stream, limits::HANDSHAKE_BYTES));
-    let routes = routes()
-        .layer(middleware::from_fn(refuse_other_sites))
-        .layer(Extension(allowance))
-        .with_state(shared.clone());
-    let connection = http1::Builder::new()
-        .timer(TokioTimer::new())
-        .header_read_timeout(limits::HANDSHAKE_TIME)
-        .serve_connection(stream, TowerToHyperService::new(routes))
-        .with_upgrades();
-    shared.connections.spawn(shared.closing.clone().run_until_cancelled_owned(connection));
+/// Serves a gateway's routes on any number of connections.
+#[derive(Clone)]
+pub struct Server {
+    shared: Arc<Shared>,
+    routes: TowerToHyperService<Router>,
+}
+
+impl Server {
+    pub fn new(shared: &Arc<Shared>) -> Self {
+        let routes = routes().layer(middleware::from_fn_with_state(shared.clone(), refuse_other_sites));
+        Self { shared: shared.clone(), routes: TowerToHyperService::new(routes.with_state(shared.clone())) }
+    }
+
+    /// Serves a connection in a task of its own, once it has finished `opening`. One from no address is
+    /// from this process.
+    pub fn serve<S>(
+        &self,
+        from: Option<IpAddr>,
+        opening: impl Future<Output = io::Result<S>> + Send + 'static,
+    ) where
+        S: AsyncRead + AsyncWrite + Send + Unpin + 'static,
+    {
+        let Self { shared, routes } = self.clone();
+        let allowance = shared.auth.strangers.admit(from.unwrap_or(Caller::IN_PROCESS.address));
+        let of_requests = allowance.clone();
+        let service = service_fn(move |mut request| {
+            of_requests.renew();
+            request.extensions_mut().insert(of_requests.clone());
+            request.extensions_mut().insert(ConnectInfo(from));
+            routes.call(request)
+        });
+        self.shared.connections.spawn(async move {
+            let connection = async {
+                let stream = timeout(limits::HANDSHAKE_TIME, opening).await.ok()?.ok()?;
+                let serving = http1::Builder::new()
+                    .timer(TokioTimer::new())
+                    .header_read_timeout(limits::HANDSHAKE_TIME)
+                    .serve_connection(TokioIo::new(allowance.limit(stream)), service);
+                serving.with_upgrades().await.ok()
+            };
+            tokio::select! {
+                _ = connection => {}
+                () = allowance.evicted() => {}
+                () = shared.closing.cancelled() => {}
+            }
+        });
+    }
 }
 
 async fn root(
     State(shared): State<Arc<Shared>>,
     Extension(allowance): Extension<Allowance>,
+    Extension(caller): Extension<Caller>,
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
 ) -> Response {
     let Ok(upgrade) = upgrade else {
@@ -52,38 +90,30 @@ async fn root(
             "This is a Moltbot gateway, which speaks WebSocket. To chat, run `moltbot` in a terminal.\n";
         return (StatusCode::UPGRADE_REQUIRED, text).into_response();
     };
+    allowance.expect_frames();
     let connections = shared.connections.clone();
     upgrade
         .read_buffer_size(16 * 1024)
         .max_frame_size(limits::FRAME_BYTES)
         .max_message_size(limits::FRAME_BYTES)
-        .on_upgrade(move |socket| connections.track_future(socket::serve(shared, socket, allowance)))
+        .on_upgrade(move |socket| connections.track_future(socket::serve(shared, socket, caller, allowance)))
 }
 
-async fn refuse_other_sites(request: Request, next: Next) -> Response {
-    match check_site(request.headers()) {
-        Ok(()) => next.run(request).await,
+/// Leaves the [`Caller`] with the request.
+async fn refuse_other_sites(
+    State(shared): State<Arc<Shared>>,
+    ConnectInfo(from): ConnectInfo<Option<IpAddr>>,
+    mut request: Request,
+    next: Next,
+) -> Response {
+    match from.map_or(Ok(Caller::IN_PROCESS), |from| shared.auth.caller(from, request.headers())) {
+        Ok(caller) => {
+            request.extensions_mut().insert(caller);
+            next.run(request).await
+        }
         Err(reason) => {
             tracing::info!("refused a request: {reason}");
             (StatusCode::FORBIDDEN, format!("{reason}\n")).into_response()
         }
-    }
-}
-
-/// Any web page can make a browser connect to loopback. `Origin` gives such a page away, unless it has pointed
-/// its own name at 127.0.0.1, and then `Host` does. The port is free so that an SSH tunnel can use another.
-fn check_site(headers: &HeaderMap) -> Result<(), &'static str> {
-    let host = headers
-        .get(HOST)
-        .and_then(|host| Authority::try_from(host.as_bytes()).ok())
-        .filter(|host| {
-            ["localhost", "127.0.0.1", "[::1]"].iter().any(|name| host.host().eq_ignore_ascii_case(name))
-        })
-        .ok_or("host not allowed: use localhost, 127.0.0.1 or [::1]")?;
-    let own = format!("http://{host}");
-    if headers.get_all(ORIGIN).iter().all(|origin| origin.as_bytes().eq_ignore_ascii_case(own.as_bytes())) {
-        Ok(())
-    } else {
-        Err("origin not allowed: only the gateway's own pages may connect")
     }
 }

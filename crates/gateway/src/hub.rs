@@ -24,6 +24,7 @@ pub struct Peer {
     pub connected_at_ms: u64,
     /// Where it is, as far as trusted proxies say.
     pub address: IpAddr,
+    pub in_process: bool,
     /// What it calls itself: `client.id`.
     pub name: String,
     pub client: ClientInfo,
@@ -163,7 +164,7 @@ impl Member {
         }
     }
 
-    /// Ends the connection at once, with whatever it has not yet been sent.
+    /// Ends the connection at once. It is sent no more events.
     pub fn dismiss(&self, reason: &'static str) {
         self.dismissal.get_or_init(|| reason);
         self.leaving.cancel();
@@ -188,6 +189,12 @@ impl Queue<'_> {
         let frame = self.receiver.recv().await?;
         self.member.backlog.fetch_sub(frame.bytes(), Ordering::Relaxed);
         Some(frame)
+    }
+
+    /// Leaves the hub with the answers that were still to be sent.
+    pub fn into_responses(mut self) -> Vec<String> {
+        let response = |frame| if let Outgoing::Response(text) = frame { Some(text) } else { None };
+        std::iter::from_fn(|| self.receiver.try_recv().ok()).filter_map(response).collect()
     }
 }
 

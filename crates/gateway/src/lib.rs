@@ -5,6 +5,7 @@
 //! through `approver` and wait in `approvals`. Protocol types stop at this crate.
 
 mod allowance;
+mod api;
 mod approvals;
 mod approver;
 mod auth;
@@ -14,27 +15,34 @@ mod http;
 mod hub;
 mod lanes;
 mod limits;
+mod listen;
+mod logs;
 mod methods;
+mod presence;
 mod reload;
 mod server;
 mod socket;
+mod status;
+mod tailscale;
+mod tls;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Instant, SystemTime, UNIX_EPOCH};
 
-use moltbot_config::Secret;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use self::claim::Claim;
 pub use self::claim::Running;
 pub use self::error::Error;
+pub use self::logs::{LogFile, tail_log};
 pub use self::server::Gateway;
+pub use self::status::status;
 
 /// What a gateway's connections and lanes have in common.
 struct Shared {
     live: reload::Live,
-    token: Secret,
+    auth: auth::Auth,
     started: Instant,
     hub: hub::Hub,
     lanes: lanes::Lanes,

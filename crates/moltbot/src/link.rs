@@ -3,17 +3,17 @@
 //! It is always a protocol client, even when the gateway is in this process, so a turn behaves the same
 //! wherever it runs.
 
+mod device;
 mod target;
 
 use std::sync::Arc;
 
-use anyhow::Context;
 use moltbot_config::{Config, Secret};
 use moltbot_gateway::{Gateway, Running};
 use moltbot_protocol::{Client, Connect, OWN_APPROVALS_ONLY, Scope};
 use uuid::Uuid;
 
-pub use self::target::Target;
+pub use self::target::{Destination, Target};
 use crate::terminal;
 
 #[derive(Clone, Copy)]
@@ -35,16 +35,19 @@ pub struct Link {
 impl Link {
     /// Connects to the gateway that another process is running.
     pub async fn join(running: &Running, config: &Config, purpose: Purpose) -> anyhow::Result<Self> {
-        let url = running.url();
-        let client = Client::connect(&url, connect(&config.gateway_token()?, purpose))
-            .await
-            .with_context(|| format!("cannot use the gateway at {url} (process {})", running.pid))?;
+        Self::reach(&Destination::Local(running.clone()), config, purpose).await
+    }
+
+    /// Connects to a gateway that another process is running, here or on another machine.
+    pub async fn reach(destination: &Destination, config: &Config, purpose: Purpose) -> anyhow::Result<Self> {
+        let client = Target::default().open(config, destination, connect("", purpose)).await?;
         Ok(Self { client, own: None })
     }
 
     /// Connects to a gateway in this process, which stops when the link is closed.
     pub async fn own(gateway: Gateway, token: &Secret) -> anyhow::Result<Self> {
-        let client = Client::over(gateway.pipe(), "ws://localhost", connect(token, Purpose::Chat)).await?;
+        let client =
+            Client::over(gateway.pipe(), "ws://localhost", connect(token.expose(), Purpose::Chat)).await?;
         Ok(Self { client, own: Some(gateway) })
     }
 
@@ -62,13 +65,13 @@ impl Link {
     }
 }
 
-fn connect(token: &Secret, purpose: Purpose) -> Connect {
+fn connect(token: &str, purpose: Purpose) -> Connect {
     let scopes: &[Scope] = match purpose {
         Purpose::Chat if terminal::is_attended() => &[Scope::Write, Scope::Approvals],
         Purpose::Chat => &[Scope::Write],
         Purpose::Answer | Purpose::Watch => &[Scope::Approvals],
     };
-    let mut connect = Connect::operator(token.expose(), scopes);
+    let mut connect = Connect::operator(token, scopes);
     if !matches!(purpose, Purpose::Watch) {
         connect.caps.push(OWN_APPROVALS_ONLY.into());
     }

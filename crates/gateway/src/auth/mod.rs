@@ -1,5 +1,115 @@
 //! Who gets in.
+//!
+//! `site` says where a request comes from. The shared secret is checked here alone, under the `throttle`, for
+//! `bearer` on HTTP and for `admit` on a socket. Devices are kept in the `registry`, and wait in `requests`.
 
+mod admit;
 mod bearer;
+mod registry;
+mod requests;
+mod site;
+mod throttle;
 
+use std::net::IpAddr;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use axum::http::HeaderMap;
+use moltbot_config::{Config, Secret};
+use sha2::{Digest, Sha256};
+use subtle::ConstantTimeEq;
+use tokio::time::{Instant, sleep};
+
+pub use self::admit::admit;
 pub use self::bearer::Owner;
+pub use self::registry::Registry;
+pub use self::site::{Caller, Site, network};
+use crate::allowance::Strangers;
+use crate::{Shared, locked};
+
+/// Lets a client that has just changed the secret hear that it worked.
+const OLD_SECRET_GRACE: Duration = Duration::from_secs(1);
+
+pub struct Auth {
+    /// Comparing digests hides the secret's length as well as its content.
+    secret: Mutex<[u8; 32]>,
+    throttle: Mutex<throttle::Throttle>,
+    /// Its lock is the [`Registry`]'s.
+    requests: tokio::sync::Mutex<requests::Requests>,
+    site: Mutex<Site>,
+    pub strangers: Strangers,
+}
+
+enum Denied {
+    Wrong,
+    /// Nothing was compared. The caller may try again after this long.
+    Throttled(Duration),
+}
+
+impl Auth {
+    pub fn new(secret: &Secret) -> Self {
+        Self {
+            secret: hash(secret.expose()).into(),
+            throttle: Mutex::default(),
+            requests: Default::default(),
+            site: Mutex::default(),
+            strangers: Strangers::default(),
+        }
+    }
+
+    pub fn set_site(&self, site: Site) {
+        *locked(&self.site) = site;
+    }
+
+    /// Judges a request that arrived from the socket address `from`.
+    pub fn caller(&self, from: IpAddr, headers: &HeaderMap) -> Result<Caller, &'static str> {
+        locked(&self.site).caller(from, headers)
+    }
+
+    /// Takes what can change without a restart, and answers whether the secret did.
+    fn adopt(&self, config: &Config) -> Result<bool, moltbot_config::Error> {
+        let (access, secret) = (config.gateway_access()?, hash(config.gateway_secret()?.expose()));
+        let mut site = locked(&self.site);
+        (site.allowed_hosts, site.trusted_proxies) = (access.allowed_hosts, access.trusted_proxies);
+        Ok(std::mem::replace(&mut *locked(&self.secret), secret) != secret)
+    }
+
+    /// Counts as one attempt. The throttle stays locked throughout, so that guesses made at once all count.
+    fn check_secret(&self, caller: Caller, shown: &[&str]) -> Result<(), Denied> {
+        let digests: Vec<_> = shown.iter().map(|shown| hash(shown)).collect();
+        let (mut throttle, now) = (locked(&self.throttle), Instant::now());
+        if let Some(wait) = throttle.wait(caller, now) {
+            return Err(Denied::Throttled(wait));
+        }
+        if digests.iter().any(|digest| digest.ct_eq(&*locked(&self.secret)).into()) {
+            return Ok(());
+        }
+        throttle.fail(caller, now);
+        Err(Denied::Wrong)
+    }
+}
+
+/// Keeps the secret, names and proxies in step with the config. Whoever had only the old secret is shown out.
+pub async fn follow_config(shared: Arc<Shared>) {
+    let mut reloads = shared.reloads();
+    while reloads.changed().await.is_ok() {
+        match shared.auth.adopt(&shared.config()) {
+            Ok(false) => {}
+            Ok(true) => {
+                let mut members = shared.hub.members();
+                members.retain(|member| member.peer.device_id.is_none() && !member.peer.in_process);
+                sleep(OLD_SECRET_GRACE).await;
+                members.iter().for_each(|member| member.dismiss("gateway auth changed"));
+            }
+            Err(error) => tracing::warn!("the gateway keeps its earlier access settings: {error}"),
+        }
+    }
+}
+
+fn hash(secret: &str) -> [u8; 32] {
+    Sha256::digest(secret).into()
+}
+
+fn too_many_attempts(wait: Duration) -> String {
+    format!("too many failed authentication attempts; try again in {} s", wait.as_secs() + 1)
+}

@@ -21,7 +21,7 @@ pub fn hello(shared: &Shared, peer: &Peer) -> Hello {
             events: methods::EVENTS.iter().map(ToString::to_string).collect(),
         },
         snapshot: Snapshot {
-            presence: Vec::new(),
+            presence: crate::presence::snapshot(shared, peer),
             health: methods::current_health(shared),
             state_version: StateVersion::default(),
             uptime_ms: shared.started.elapsed().as_millis() as u64,

@@ -2,24 +2,27 @@
 
 mod handshake;
 mod hello;
+mod stall;
 
 use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::extract::ws::{CloseFrame, Message, WebSocket, close_code};
-use futures_util::stream::FuturesUnordered;
+use futures_util::stream::{self, FuturesUnordered};
 use futures_util::{Sink, SinkExt, Stream, StreamExt};
 use moltbot_protocol::{Event, EventFrame, Frame, Request, Shutdown, Tick};
 use serde::Serialize;
 use tokio::time::{Instant, MissedTickBehavior, interval_at, timeout};
-use tokio_tungstenite::tungstenite;
+use tokio_tungstenite::tungstenite::{self, error::ProtocolError};
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
+pub use self::stall::StallWatch;
 use crate::allowance::Allowance;
+use crate::auth::Caller;
 use crate::hub::{Member, Outgoing, Queue};
-use crate::{Shared, approvals, limits, methods, now_ms};
+use crate::{Shared, limits, methods, now_ms};
 
 /// How long a client has to take the close frame and answer it.
 const CLOSING_TIME: Duration = Duration::from_secs(1);
@@ -52,6 +55,14 @@ impl From<axum::Error> for End {
                     format!("handshake larger than {} bytes", limits::HANDSHAKE_BYTES),
                 )
             }
+            Some(tungstenite::Error::Io(error)) if error.kind() == io::ErrorKind::TimedOut => {
+                Self::violation("incomplete frame")
+            }
+            Some(tungstenite::Error::Utf8(_)) => {
+                Self::Close(close_code::INVALID, "frames must be UTF-8".into())
+            }
+            Some(tungstenite::Error::Protocol(ProtocolError::ResetWithoutClosingHandshake)) => Self::Gone,
+            Some(tungstenite::Error::Protocol(error)) => Self::Close(close_code::PROTOCOL, error.to_string()),
             _ => Self::Gone,
         }
     }
@@ -63,14 +74,15 @@ impl From<serde_json::Error> for End {
     }
 }
 
-pub async fn serve(shared: Arc<Shared>, mut socket: WebSocket, allowance: Allowance) {
+pub async fn serve(shared: Arc<Shared>, mut socket: WebSocket, caller: Caller, allowance: Allowance) {
     let id = Uuid::new_v4();
-    let Err(End::Close(code, mut reason)) = converse(&shared, &mut socket, id, allowance).await else {
+    let Err(End::Close(code, mut reason)) = converse(&shared, &mut socket, id, caller, &allowance).await
+    else {
         return;
     };
     reason.truncate(reason.floor_char_boundary(REASON_BYTES));
     if code != close_code::RESTART {
-        tracing::info!("closed connection {id}: {reason:?}");
+        tracing::info!("closed connection {id} from {}: {reason:?}", caller.address);
     }
     let close = async {
         if socket.send(Message::Close(Some(CloseFrame { code, reason: reason.into() }))).await.is_ok() {
@@ -78,7 +90,10 @@ pub async fn serve(shared: Arc<Shared>, mut socket: WebSocket, allowance: Allowa
             while let Some(Ok(_)) = socket.recv().await {}
         }
     };
-    let _ = timeout(CLOSING_TIME, close).await;
+    tokio::select! {
+        _ = timeout(CLOSING_TIME, close) => {}
+        () = allowance.evicted() => {}
+    }
 }
 
 /// Runs until there is a reason to end.
@@ -86,23 +101,27 @@ async fn converse(
     shared: &Arc<Shared>,
     socket: &mut WebSocket,
     id: Uuid,
-    allowance: Allowance,
+    caller: Caller,
+    allowance: &Allowance,
 ) -> Result<std::convert::Infallible, End> {
-    let handshake = timeout(limits::HANDSHAKE_TIME, handshake::perform(shared, socket, id));
-    let (peer, hello) = tokio::select! {
+    let handshake = timeout(limits::HANDSHAKE_TIME, handshake::perform(shared, socket, id, caller));
+    let (member, mut queue) = tokio::select! {
         admitted = handshake => admitted.map_err(|_| End::violation("handshake timeout"))??,
         () = shared.closing.cancelled() => return Err(restart()),
+        () = allowance.evicted() => return Err(End::Gone),
     };
     allowance.lift();
-    // Joining before the client hears that it is in means that it misses no event after that.
-    let (member, queue) = approvals::join(shared, peer, hello);
-    let (sink, stream) = socket.split();
-    tokio::select! {
+    let (mut sink, stream) = socket.split();
+    let reason = tokio::select! {
         biased;
-        Some(reason) = member.left() => Err(End::violation(reason)),
-        end = write(shared, sink, queue) => end,
-        end = read(shared, stream, &member) => end,
-    }
+        Some(reason) = member.left() => reason,
+        end = write(shared, &mut sink, &mut queue) => return end,
+        end = read(shared, stream, &member) => return end,
+    };
+    // A device that has rotated its own token must still be told the new one.
+    let mut answers = stream::iter(queue.into_responses()).map(|text| Ok(Message::text(text)));
+    let _ = timeout(CLOSING_TIME, sink.send_all(&mut answers)).await;
+    Err(End::violation(reason))
 }
 
 /// Starts each request once the one before is answered or waits for the owner. That keeps a client's messages in
@@ -121,6 +140,9 @@ async fn read<Never>(
             next_request(&mut stream).await
         };
         tokio::select! {
+            biased;
+            // Its last request may have ended its own rights. `converse` does the rest.
+            _ = member.left() => std::future::pending().await,
             Some(answered) = answers.next() => answered?,
             request = request => {
                 next_may_start = CancellationToken::new();
@@ -133,7 +155,7 @@ async fn read<Never>(
 async fn write<Never>(
     shared: &Shared,
     mut sink: impl Sink<Message, Error = axum::Error> + Unpin,
-    mut queue: Queue<'_>,
+    queue: &mut Queue<'_>,
 ) -> Result<Never, End> {
     let mut ticks = interval_at(Instant::now() + limits::TICK_INTERVAL, limits::TICK_INTERVAL);
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
@@ -174,7 +196,7 @@ async fn next_request(
             // The library answers these, and after a close it ends the stream.
             Message::Ping(_) | Message::Pong(_) | Message::Close(_) => continue,
         };
-        return match serde_json::from_str::<Frame>(&text) {
+        return match Frame::parse(&text) {
             Ok(Frame::Request(request)) if !request.id.is_empty() => Ok(request),
             Ok(_) => Err(End::violation("invalid request frame: expected type \"req\" and an id")),
             Err(error) => Err(End::violation(format!("invalid request frame: {error}"))),

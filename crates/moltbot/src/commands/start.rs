@@ -10,7 +10,7 @@ use moltbot_protocol::{ChatSend, ClientError, MAIN_SESSION};
 use uuid::Uuid;
 
 use super::{gateway, setup};
-use crate::link::{Link, Purpose};
+use crate::link::{Link, Purpose, Target};
 use crate::signals;
 use crate::terminal::turn::{self, Ending};
 use crate::terminal::{self, Editor, View};
@@ -48,14 +48,14 @@ async fn serve(config: Config) -> anyhow::Result<ExitCode> {
 }
 
 async fn open(config: &Config) -> anyhow::Result<Link> {
-    if let Some(running) = Running::find(config.paths.state_dir()).await? {
-        let link = Link::join(&running, config, Purpose::Chat).await?;
-        terminal::tell(format_args!("Joined the gateway on {}.", running.url()));
+    if let Some(destination) = Target::default().destination(config).await? {
+        let link = Link::reach(&destination, config, Purpose::Chat).await?;
+        terminal::tell(format_args!("Joined the gateway on {}.", destination.url()));
         return Ok(link);
     }
-    let token = config.gateway_token()?;
+    let token = config.gateway_secret()?;
     let mut gateway = Gateway::open(Arc::new(config.clone()), token.clone()).await?;
-    let url = match gateway.listen(config.gateway_port()?).await {
+    let running = match gateway.listen(config.gateway_port()?).await {
         // Commands find the gateway through the state folder, so for chatting any port will do.
         Err(Error::PortTaken(port)) => {
             terminal::tell(format_args!(
@@ -65,12 +65,10 @@ async fn open(config: &Config) -> anyhow::Result<Link> {
         }
         other => other?,
     };
-    terminal::tell(format_args!("The gateway is on {url} until you leave."));
-    if let Some(advice) = gateway::missing_model(config) {
-        let file = config.paths.config_file().display();
-        terminal::tell(format_args!(
-            "\n{advice}\nThe config is {file}. Start again once there is a model.\n"
-        ));
+    terminal::tell(format_args!("The gateway is on {} until you leave.", running.url()));
+    match config.default_model() {
+        Ok(model) => terminal::tell(format_args!("The model is {}/{}.", model.provider, model.id)),
+        Err(advice) => terminal::tell(format_args!("\n{advice} It is read again when you save it.\n")),
     }
     Link::own(gateway, &token).await
 }

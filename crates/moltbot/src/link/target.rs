@@ -1,22 +1,54 @@
 //! Which gateway a command talks to, and with what credential.
+//!
+//! A secret from the config goes only to the gateway that it was set for, never to an address given with `--url`.
 
-use anyhow::Context;
+use std::time::Duration;
+
+use anyhow::{Context, anyhow, bail};
 use moltbot_config::Config;
 use moltbot_gateway::Running;
-use moltbot_protocol::{Client, Connect, OWN_APPROVALS_ONLY, Scope};
+use moltbot_protocol::{
+    Client, ClientError, Connect, Credentials, Fingerprint, OWN_APPROVALS_ONLY, Options, Scope,
+};
+
+use super::device::Device;
 
 /// The flags of every command that needs a running gateway. Add them with `#[command(flatten)]`.
 #[derive(Default, clap::Args)]
 pub struct Target {
+    /// The gateway's ws:// or wss:// address [default: this machine's, or gateway.remote.url in remote mode]
     #[arg(long, global = true)]
     url: Option<String>,
-    #[arg(long, global = true)]
+    /// The gateway's token
+    #[arg(long, global = true, conflicts_with = "password")]
     token: Option<String>,
+    /// The gateway's password
     #[arg(long, global = true)]
     password: Option<String>,
+    /// Accept only the certificate with this SHA-256
+    #[arg(long, global = true, value_name = "HEX")]
+    tls_fingerprint: Option<Fingerprint>,
+    /// Allow ws:// to another machine, which sends the credential unencrypted
+    #[arg(long, global = true)]
+    allow_cleartext: bool,
     /// Give up on connecting, and on each answer, after this many milliseconds
     #[arg(long, global = true, value_name = "MS")]
     pub timeout: Option<u64>,
+}
+
+/// A gateway that a [`Target`] has been resolved to.
+pub enum Destination {
+    Local(Running),
+    Remote(String),
+}
+
+impl Destination {
+    pub fn url(&self) -> String {
+        match self {
+            Self::Local(running) => running.url(),
+            Self::Remote(url) => url.clone(),
+        }
+    }
 }
 
 impl Target {
@@ -29,12 +61,124 @@ impl Target {
 
     /// As [`connect`](Self::connect), but gives `None` if this machine's gateway is meant and is not running.
     pub async fn find(&self, config: &Config, scopes: &[Scope]) -> anyhow::Result<Option<Client>> {
-        let running = Running::find(config.paths.state_dir()).await?;
-        let Some(url) = self.url.clone().or(running.map(|running| running.url())) else { return Ok(None) };
-        let secret =
-            self.token.clone().or(self.password.clone()).unwrap_or(config.gateway_token()?.expose().into());
-        let mut connect = Connect::operator(secret, scopes);
+        let Some(destination) = self.destination(config).await? else { return Ok(None) };
+        let mut connect = Connect::operator("", scopes);
         connect.caps.push(OWN_APPROVALS_ONLY.into());
-        Ok(Some(Client::connect(&url, connect).await?))
+        self.open(config, &destination, connect).await.map(Some)
     }
+
+    /// `None` if this machine's gateway is meant and is not running.
+    pub async fn destination(&self, config: &Config) -> anyhow::Result<Option<Destination>> {
+        if self.url.is_none() && config.gateway_is_remote() {
+            let url = config.remote_gateway().url.as_deref();
+            let url = url.context("gateway.mode is \"remote\", so gateway.remote.url must be set")?;
+            return Ok(Some(Destination::Remote(plain(url).into())));
+        }
+        Ok(match (self.url.as_deref().map(plain), Running::find(config.paths.state_dir()).await?) {
+            (Some(url), Some(running)) if url == running.url() => Some(Destination::Local(running)),
+            (Some(url), _) => Some(Destination::Remote(url.into())),
+            (None, running) => running.map(Destination::Local),
+        })
+    }
+
+    /// Sends `connect` with the credential that belongs to `destination`.
+    pub async fn open(
+        &self,
+        config: &Config,
+        destination: &Destination,
+        mut connect: Connect,
+    ) -> anyhow::Result<Client> {
+        connect.auth =
+            Credentials { token: self.token.clone(), password: self.password.clone(), device_token: None };
+        let mut options = Options {
+            identity: None,
+            fingerprint: self.tls_fingerprint,
+            allow_cleartext: self.allow_cleartext,
+            timeout: self.timeout.map(Duration::from_millis),
+        };
+        match destination {
+            Destination::Local(running) => {
+                if !self.gives_secret() {
+                    connect.auth.token = Some(config.gateway_secret()?.expose().into());
+                }
+                options.fingerprint = options.fingerprint.or(running.fingerprint);
+                let url = running.url();
+                let client = Client::connect_with(&url, connect, &options).await;
+                client.with_context(|| format!("cannot use the gateway at {url} (process {})", running.pid))
+            }
+            Destination::Remote(url) => self.open_remote(config, url, connect, options).await,
+        }
+    }
+
+    async fn open_remote(
+        &self,
+        config: &Config,
+        url: &str,
+        mut connect: Connect,
+        mut options: Options,
+    ) -> anyhow::Result<Client> {
+        let remote = config.remote_gateway();
+        if remote.url.as_deref().map(plain) == Some(url) {
+            let pin = remote.tls_fingerprint.as_deref().map(str::parse).transpose();
+            let pin = pin.map_err(|why| anyhow!("gateway.remote.tlsFingerprint: {why}"))?;
+            options.fingerprint = options.fingerprint.or(pin);
+            options.allow_cleartext |= remote.allow_cleartext;
+            if !self.gives_secret() {
+                connect.auth.token = config.remote_secret().map(|secret| secret.expose().into());
+            }
+        }
+        let device = Device::of(config)?;
+        let stored = device.token(url);
+        if !self.gives_secret() {
+            if stored.is_none() && connect.auth.token.is_none() {
+                bail!(
+                    "that gateway needs --token or --password, or its address and secret in gateway.remote"
+                );
+            }
+            connect.auth.device_token.clone_from(&stored);
+        }
+        options.identity = Some(device.identity()?);
+
+        let mut outcome = Client::connect_with(url, connect.clone(), &options).await;
+        // Commands differ in the scopes they use, and one approval should do for all of them.
+        if is_unpaired(&outcome) {
+            let everything = Connect { scopes: vec![Scope::Admin], ..connect };
+            outcome = Client::connect_with(url, everything, &options).await.and(outcome);
+        }
+        let client = outcome.map_err(|error| explain(error, url))?;
+        if let Some(token) =
+            client.hello().auth.device_token.as_ref().filter(|&it| Some(it) != stored.as_ref())
+        {
+            device.keep_token(url, token)?;
+        }
+        Ok(client)
+    }
+
+    fn gives_secret(&self) -> bool {
+        self.token.is_some() || self.password.is_some()
+    }
+}
+
+fn plain(url: &str) -> &str {
+    url.trim().trim_end_matches('/')
+}
+
+fn is_unpaired(outcome: &Result<Client, ClientError>) -> bool {
+    matches!(outcome, Err(ClientError::Refused(error)) if error.code == moltbot_protocol::ErrorCode::NotPaired)
+}
+
+fn explain(error: ClientError, url: &str) -> anyhow::Error {
+    let advice = match error {
+        // The address may hold a credential, so it is not repeated.
+        ClientError::Address => return error.into(),
+        ClientError::Cleartext => {
+            "; use wss://, or on a network that you trust, --allow-cleartext or gateway.remote.allowCleartext"
+        }
+        ClientError::UnknownCertificate(_) => {
+            "; give the fingerprint that `moltbot gateway status` shows on its machine as --tls-fingerprint or \
+             gateway.remote.tlsFingerprint"
+        }
+        _ => "",
+    };
+    anyhow!("cannot use the gateway at {url}: {:#}{advice}", anyhow::Error::from(error))
 }
