@@ -3,10 +3,10 @@
 
 use std::sync::Arc;
 
-use futures_util::StreamExt;
+use futures_util::{SinkExt, StreamExt};
 use moltbot_config::{Config, Paths, Secret};
 use moltbot_gateway::Gateway;
-use moltbot_protocol::{ApprovalRequest, ApprovalWait, Client, Connect, Lapse, Scope};
+use moltbot_protocol::{ApprovalRequest, ApprovalWait, Client, Connect, Health, Lapse, Scope};
 use tempfile::TempDir;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::time::{self, Instant};
@@ -57,6 +57,35 @@ async fn half_a_request_is_not_waited_for() {
     let mut answer = String::new();
     pipe.read_to_string(&mut answer).await.unwrap();
     assert_eq!((answer.contains("101"), start.elapsed().as_secs()), (false, 10));
+}
+
+#[tokio::test]
+async fn half_a_frame_is_not_waited_for_even_from_the_owner() {
+    let (gateway, _home) = gateway().await;
+    let connect = serde_json::json!({"type": "req", "id": "1", "method": "connect", "params": Connect::operator(TOKEN, &[])});
+    // Part of a header, part of a payload, and a fragment with no sequel.
+    for half in [&[0x81][..], &[0x81, 0x85, 0, 0, 0, 0, b'{'], &[0x01, 0x81, 0, 0, 0, 0, b'{']] {
+        let (mut socket, _) = tokio_tungstenite::client_async(URL, gateway.pipe()).await.unwrap();
+        socket.send(Message::text(connect.to_string())).await.unwrap();
+        // Silence between frames is fine.
+        while !socket.next().await.unwrap().unwrap().to_string().contains(r#""event":"tick""#) {}
+        let start = Instant::now();
+        socket.get_mut().write_all(half).await.unwrap();
+        let Some(Ok(Message::Close(Some(close)))) = socket.next().await else { panic!("no close frame") };
+        assert_eq!((close.reason.as_str(), start.elapsed().as_secs()), ("incomplete frame", 10));
+    }
+}
+
+#[tokio::test]
+async fn a_crowd_of_strangers_pushes_out_its_own_oldest_and_nobody_else() {
+    let (gateway, _home) = gateway().await;
+    let mut earlier = connect(&gateway).await;
+    let start = Instant::now();
+    let mut crowd: Vec<_> = (0..300).map(|_| gateway.pipe()).collect();
+    connect(&gateway).await;
+    assert_eq!((crowd[0].read(&mut [0]).await.unwrap(), start.elapsed().as_secs()), (0, 0));
+    assert_eq!((crowd[299].read(&mut [0]).await.unwrap(), start.elapsed().as_secs()), (0, 10));
+    earlier.call(&Health::default()).await.unwrap();
 }
 
 #[tokio::test]

@@ -22,7 +22,7 @@ pub fn skip(what: &str) {
 }
 
 /// Asks for a WebSocket with these headers, and returns the status and the stream after the response's head.
-fn upgrade(mut stream: TcpStream, headers: &str) -> (u16, TcpStream) {
+pub fn upgrade(mut stream: TcpStream, headers: &str) -> (u16, TcpStream) {
     stream.set_read_timeout(Some(PATIENCE)).unwrap();
     let request = format!(
         "GET / HTTP/1.1\r\n{headers}\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\
@@ -38,7 +38,7 @@ fn upgrade(mut stream: TcpStream, headers: &str) -> (u16, TcpStream) {
     (String::from_utf8(head).unwrap().split(' ').nth(1).unwrap().parse().unwrap(), stream)
 }
 
-fn dial(port: u16) -> TcpStream {
+pub fn dial(port: u16) -> TcpStream {
     TcpStream::connect((Ipv4Addr::LOCALHOST, port)).unwrap()
 }
 
@@ -66,7 +66,7 @@ fn a_client_is_answered_in_its_own_version_and_every_listed_method_exists() {
         for method in hello["features"]["methods"].as_array().unwrap() {
             let params = json!({"sessionKey": "main", "message": "hi", "idempotencyKey": "k", "newField": 1});
             if let Err(error) = socket.try_call(method.as_str().unwrap(), params) {
-                assert!(error["message"].as_str().unwrap().starts_with("invalid exec.approval."), "{error}");
+                assert!(!error["message"].as_str().unwrap().starts_with("unknown method"), "{error}");
             }
         }
     }
@@ -85,7 +85,7 @@ fn refusals_come_in_the_protocols_words() {
         (json!({"minProtocol": 1, "maxProtocol": 2}), "INVALID_REQUEST", "protocol mismatch", 1002),
         (json!({"minProtocol": 5, "maxProtocol": 6}), "INVALID_REQUEST", "protocol mismatch", 1002),
         (json!({"client": "界".repeat(200)}), "INVALID_REQUEST", "invalid connect params: client", 1008),
-        (json!({"role": "node"}), "INVALID_REQUEST", "unauthorized role: node", 1008),
+        (json!({"role": "node"}), "NOT_PAIRED", "device identity required", 1008),
     ];
     for (changes, code, words, close) in cases {
         let (mut socket, answer) = shake_hands(gateway.port(), changes);
@@ -162,14 +162,14 @@ fn a_bad_request_costs_one_answer_and_a_bad_frame_one_connection() {
     let mut bystander = gateway.connect();
     let send = |key: &str, text: &str| json!({"sessionKey": key, "message": text, "idempotencyKey": "k"});
     let mut with_file = send("main", "hi");
-    with_file["attachments"] = json!([{"type": "image"}]);
+    with_file["attachments"] = json!([{"type": "image", "content": "?"}]);
     let cases = [
         ("no.such", json!({}), "unknown method: no.such"),
         ("chat.send", json!({"sessionKey": "main", "message": "hi"}), "missing field `idempotencyKey`"),
         ("chat.send", send("main", " \n"), "message is empty"),
         ("chat.send", send("agent:../x:main", "hi"), "is not an agent id"),
         ("chat.send", send("agent:nobody:main", "hi"), "there is no agent"),
-        ("chat.send", with_file, "attachments are not supported"),
+        ("chat.send", with_file, "attachments[0].content is empty or not base64"),
         ("chat.history", json!({"sessionKey": "main", "limit": -1}), "invalid chat.history params: limit"),
     ];
     for (method, params, words) in cases {
@@ -202,6 +202,33 @@ fn an_oversized_frame_is_refused_before_it_has_all_arrived() {
 }
 
 #[test]
+fn a_frame_that_breaks_the_websocket_rules_is_refused_in_words() {
+    let home = home!();
+    let gateway = home.gateway();
+    for (frame, words) in
+        [(&[0x81, 0x81, 0, 0, 0, 0, 0xff][..], "must be UTF-8"), (&[0x81, 1, b'x'], "unmasked")]
+    {
+        let (_, mut stream) = upgrade(dial(gateway.port()), "Host: localhost");
+        stream.write_all(frame).unwrap();
+        assert!(last_words(stream).contains(words), "{words}");
+    }
+}
+
+#[test]
+fn half_an_emoji_costs_one_character() {
+    let model = ScriptedModel::play([Reply::text("Noted.")]);
+    let home = home!().with_model(&model);
+    let gateway = home.gateway();
+    let mut socket = gateway.connect();
+    socket.send_text(
+        r#"{"type":"req","id":"1","method":"chat.send","params":{"sessionKey":"main","idempotencyKey":"k",
+            "message":"界\ud83d \ud83d\ude00 \\ud83d \ude00\ud83d"}}"#,
+    );
+    socket.chat_end("k");
+    assert_eq!(message_text(&socket.history("main")[0]), "界\u{fffd} 😀 \\ud83d \u{fffd}\u{fffd}");
+}
+
+#[test]
 fn a_client_that_stops_reading_is_dropped_while_others_carry_on() {
     let model = ScriptedModel::answer(|_| Reply::text("x".repeat(1 << 20)));
     let home = home!().with_model(&model);
@@ -220,31 +247,31 @@ fn a_client_that_stops_reading_is_dropped_while_others_carry_on() {
 }
 
 #[test]
-fn sigterm_ends_every_run_and_says_goodbye() {
+fn a_second_sigterm_aborts_the_running_turn_and_says_goodbye() {
     let gate = Gate::new();
-    let model = ScriptedModel::play([Reply::text("Half").and_stall(&gate)]);
+    let model = ScriptedModel::play([Reply::text("Half").and_stall(&gate), Reply::text("Now.")]);
     let home = home!().with_model(&model);
     let mut gateway = home.gateway();
     let mut socket = gateway.connect();
-    let runs = [socket.start_chat("main", "running"), socket.start_chat("main", "queued")];
+    let [running, queued] = [socket.start_chat("main", "running"), socket.start_chat("main", "queued")];
     socket.event_where("chat", |chat| chat["state"] == "delta");
 
     let port = gateway.port();
+    crate::lanes::ask_to_stop(&gateway);
     assert_eq!(
         gateway.terminate().success(),
         format!("Moltbot gateway listening on ws://127.0.0.1:{port}\n")
     );
-    for run in runs {
-        let end = socket.chat_end(&run);
-        assert_eq!((&end["state"], &end["stopReason"]), (&json!("aborted"), &json!("shutdown")));
-    }
+    let end = socket.chat_end(&running);
+    assert_eq!((&end["state"], &end["stopReason"]), (&json!("aborted"), &json!("shutdown")));
     assert_eq!(socket.event("shutdown")["reason"], "gateway stopping");
     assert_eq!(socket.closed(), Some(1012));
 
     gateway.restart();
+    gateway.connect().call("agent.wait", json!({"runId": queued}));
     assert_eq!(
         gateway.connect().history("main").iter().map(message_text).collect::<Vec<_>>(),
-        ["running", "Half"]
+        ["running", "Half", "queued", "Now."]
     );
 }
 

@@ -1,6 +1,7 @@
 //! Tests that drive the built binary, each with a scratch home and a scripted model.
 #![allow(clippy::unwrap_used, clippy::expect_used)]
 
+mod access;
 mod approvals;
 mod changes;
 mod chat;
@@ -22,6 +23,7 @@ mod network;
 mod node_parity;
 mod office;
 mod policy;
+mod remote;
 mod secrets;
 mod sessions;
 mod turns;
