@@ -103,6 +103,11 @@ fn expand(text: &str, env: &Env, room: &mut usize) -> Result<String, Failure> {
     Ok(expanded)
 }
 
+/// Whether `text` is one `${NAME}` and nothing else.
+pub(crate) fn is_reference(text: &str) -> bool {
+    text.strip_prefix("${").and_then(|rest| rest.strip_suffix('}')).is_some_and(is_variable_name)
+}
+
 fn is_variable_name(name: &str) -> bool {
     name.starts_with(|c: char| !c.is_ascii_digit())
         && name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_')

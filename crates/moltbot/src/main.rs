@@ -12,8 +12,11 @@ use std::time::Duration;
 
 use anyhow::Context;
 use clap::{Parser, Subcommand};
+use moltbot_agent::mask_log;
 use moltbot_config::{Config, Paths};
-use tracing::Level;
+use moltbot_gateway::LogFile;
+use tracing_subscriber::filter::LevelFilter;
+use tracing_subscriber::prelude::*;
 
 use crate::commands::Command;
 
@@ -66,14 +69,14 @@ fn run(profile: Option<&str>, command: Option<Command>) -> anyhow::Result<ExitCo
         Some(_) => false,
         None => !terminal::is_interactive(),
     };
-    tracing_subscriber::fmt()
-        .with_writer(|| moltbot_agent::mask_log(io::stderr()))
-        .with_target(false)
-        .with_max_level(if is_service { Level::INFO } else { Level::WARN })
-        .log_internal_errors(false)
-        .init();
+    start_logging(is_service);
 
-    let config = Config::load(Paths::resolve(profile)?)?;
+    let paths = Paths::resolve(profile)?;
+    let config = match (Config::load(paths.clone()), &command) {
+        // These are how the owner learns what a broken config has done to a gateway.
+        (Err(_), Some(Command::Health(_) | Command::Logs(_) | Command::Status(_))) => Config::defaults(&paths)?,
+        (loaded, _) => loaded?,
+    };
     for warning in &config.warnings {
         terminal::tell(format_args!("warning: {warning}"));
     }
@@ -82,4 +85,22 @@ fn run(profile: Option<&str>, command: Option<Command>) -> anyhow::Result<ExitCo
     let outcome = runtime.block_on(commands::run(command, config));
     runtime.shutdown_timeout(EXIT_TIME);
     outcome
+}
+
+/// The log goes to the terminal as text and, while a gateway listens in this process, to its file as JSON.
+fn start_logging(is_service: bool) {
+    let terminal = tracing_subscriber::fmt::layer()
+        .with_target(false)
+        .log_internal_errors(false)
+        .with_writer(|| mask_log(io::stderr()));
+    let file = tracing_subscriber::fmt::layer()
+        .json()
+        .flatten_event(true)
+        .with_target(false)
+        .log_internal_errors(false)
+        .with_writer(|| mask_log(LogFile));
+    tracing_subscriber::registry()
+        .with(terminal.with_filter(if is_service { LevelFilter::INFO } else { LevelFilter::WARN }))
+        .with(file.with_filter(LevelFilter::INFO))
+        .init();
 }

@@ -1,9 +1,10 @@
-//! The requests to stop that the system can send.
+//! The requests to stop or reload that the system can send.
 //!
 //! Each function listens from the moment it is called, not from its first poll, so no signal falls in between.
 
 use std::io;
 
+use futures_util::{Stream, stream};
 #[cfg(unix)]
 use tokio::signal::unix::{SignalKind, signal};
 #[cfg(windows)]
@@ -29,4 +30,16 @@ pub fn terminate() -> io::Result<impl Future<Output = ()>> {
     Ok(async move {
         signals.recv().await;
     })
+}
+
+/// Yields on each SIGHUP.
+#[cfg(unix)]
+pub fn hangups() -> io::Result<impl Stream<Item = ()>> {
+    let mut signals = signal(SignalKind::hangup())?;
+    Ok(stream::poll_fn(move |context| signals.poll_recv(context)))
+}
+
+#[cfg(windows)]
+pub fn hangups() -> io::Result<impl Stream<Item = ()>> {
+    Ok(stream::pending())
 }

@@ -10,7 +10,7 @@ use std::rc::Rc;
 pub(crate) use deserialize::deserialize;
 use indexmap::IndexMap;
 pub(crate) use place::Place;
-pub(crate) use read::read;
+pub(crate) use read::{EMPTY_FILE, empty, parse_options, read, syntax_error};
 
 use crate::Diagnostic;
 
@@ -75,6 +75,17 @@ impl Node {
             }
         }
         Ok(())
+    }
+
+    pub fn to_json(&self) -> serde_json::Value {
+        match &self.value {
+            Value::Null | Value::Unset(_) => serde_json::Value::Null,
+            Value::Bool(value) => (*value).into(),
+            Value::Number(number) => number.clone().into(),
+            Value::Text(text) => text.as_str().into(),
+            Value::List(list) => list.iter().map(Node::to_json).collect(),
+            Value::Table(table) => table.iter().map(|(key, node)| (key.as_str(), node.to_json())).collect(),
+        }
     }
 
     /// Whether losing this node would lose a part of some policy.

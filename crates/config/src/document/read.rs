@@ -17,21 +17,32 @@ const MAX_NESTING: usize = 64;
 const MAX_INCLUDE_DEPTH: usize = 10;
 const MAX_INCLUDES: usize = 1000;
 
-/// Reads the config file, adding each included file to `sources`. An absent config is an empty one.
+pub(crate) const EMPTY_FILE: &str = "is empty; write {} if that is what you mean";
+
+/// Reads the config file, or `text` in its stead, adding each included file to `sources`.
 pub(crate) fn read(
     paths: &Paths,
+    text: Option<&str>,
     sources: &mut Vec<PathBuf>,
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Node, Error> {
     let file = paths.config_file();
-    let place = Place::root(file);
-    if text_file::is_absent(file) {
-        return Ok(Node { place, value: Value::Table(Table::new()) });
-    }
-    let text = text_file::read(file).map_err(Error::io("read", file))?;
-    let open = vec![fs::canonicalize(file).map_err(Error::io("read", file))?];
+    let text = match text {
+        Some(text) => text.to_owned(),
+        None => text_file::read(file).map_err(Error::io("read", file))?,
+    };
+    let open = vec![fs::canonicalize(file).unwrap_or_else(|_| file.to_owned())];
     let mut reader = Reader { paths, sources, warnings, open, includes: 0, bytes: text.len() };
-    Ok(reader.parse(file, &text, &place)?)
+    Ok(reader.parse(file, &text, &Place::root(file))?)
+}
+
+/// What an absent config says.
+pub(crate) fn empty(file: &Path) -> Node {
+    Node { place: Place::root(file), value: Value::Table(Table::new()) }
+}
+
+pub(crate) fn parse_options() -> ParseOptions {
+    ParseOptions { allow_missing_commas: false, ..ParseOptions::default() }
 }
 
 struct Reader<'a> {
@@ -47,8 +58,7 @@ struct Reader<'a> {
 impl Reader<'_> {
     /// Parses `text`, the contents of `file`, as the value of the key at `place`.
     fn parse(&mut self, file: &Path, text: &str, place: &Place) -> Result<Node, Diagnostic> {
-        let options = ParseOptions { allow_missing_commas: false, ..ParseOptions::default() };
-        let parsed = parse_to_ast(text, &CollectOptions::default(), &options)
+        let parsed = parse_to_ast(text, &CollectOptions::default(), &parse_options())
             .map_err(|error| syntax_error(file, text, &error))?;
         let lines = Lines::of(text);
         match parsed.value {
@@ -58,11 +68,7 @@ impl Reader<'_> {
             }
             None => {
                 // An interrupted save looks like this too, and may have lost a policy.
-                self.warnings.push(Diagnostic::new(
-                    file,
-                    None,
-                    "is empty; write {} if that is what you mean",
-                ));
+                self.warnings.push(Diagnostic::new(file, None, EMPTY_FILE));
                 Ok(Node { place: place.continued_in(file, 1), value: Value::Table(Table::new()) })
             }
         }
@@ -166,7 +172,7 @@ impl Reader<'_> {
     }
 }
 
-fn syntax_error(file: &Path, text: &str, error: &ParseError) -> Diagnostic {
+pub(crate) fn syntax_error(file: &Path, text: &str, error: &ParseError) -> Diagnostic {
     // The error may start at a bare key, and the culprit is then what ends it.
     let rest = text.get(error.range().start..).unwrap_or_default();
     let hint = match rest.chars().find(|c| !c.is_alphanumeric()) {

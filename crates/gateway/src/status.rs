@@ -1,0 +1,87 @@
+//! What can be said about the agents and their sessions, whether or not a gateway is running.
+
+use std::cmp::Reverse;
+
+use moltbot_agent::Agents;
+use moltbot_config::Config;
+use moltbot_protocol::{
+    AgentHeartbeat, Heartbeat, Heartbeats, ModelStatus, RecentSession, SessionStatus, SessionsStatus,
+    StatusResult,
+};
+use moltbot_store::{SessionEntry, SessionKey};
+use serde_json::Value;
+
+use crate::now_ms;
+
+const RECENT_SESSIONS: usize = 10;
+
+/// The answer to `status`, but for what only a running gateway knows. Without `agents` it has no sessions.
+pub async fn status(config: &Config, agents: Option<&Agents>) -> Result<StatusResult, moltbot_agent::Error> {
+    let ids = || config.agents().iter().map(|agent| agent.id.clone());
+    let mut sessions = Vec::new();
+    if let Some(agents) = agents {
+        for id in ids() {
+            sessions.extend(agents.sessions(Some(&id)).await?);
+        }
+    }
+    sessions.sort_by_key(|(_, entry)| Reverse(entry.updated_at));
+    let model = config.default_model();
+    let defaults = model.as_ref().map(|model| ModelStatus {
+        model_provider: Some(model.provider.clone()),
+        model: Some(model.id.clone()),
+        context_tokens: Some(model.context_window),
+    });
+    Ok(StatusResult {
+        runtime_version: env!("CARGO_PKG_VERSION").into(),
+        config_path: config.paths.config_file().display().to_string(),
+        heartbeat: Heartbeats {
+            default_agent_id: config.default_agent().id.clone(),
+            agents: ids()
+                .map(|agent_id| AgentHeartbeat { agent_id, heartbeat: Heartbeat::default() })
+                .collect(),
+        },
+        sessions: SessionsStatus {
+            paths: ids().map(|id| index_path(config, &id)).collect(),
+            count: sessions.len(),
+            defaults: defaults.unwrap_or_default(),
+            recent: sessions.iter().take(RECENT_SESSIONS).map(|(key, entry)| row(key, entry)).collect(),
+        },
+        problems: model.err().iter().map(ToString::to_string).collect(),
+        ..StatusResult::default()
+    })
+}
+
+pub(crate) fn index_path(config: &Config, agent: &str) -> String {
+    config.paths.sessions_dir(agent).join("sessions.json").display().to_string()
+}
+
+pub(crate) fn recent(key: &SessionKey, entry: &SessionEntry) -> RecentSession {
+    let updated_at = u64::try_from(entry.updated_at).ok();
+    RecentSession { key: key.to_string(), updated_at, age: updated_at.map(|at| now_ms().saturating_sub(at)) }
+}
+
+fn row(key: &SessionKey, entry: &SessionEntry) -> SessionStatus {
+    let number = |name| entry.fields.get(name).and_then(Value::as_u64);
+    let text = |name| entry.fields.get(name).and_then(Value::as_str).map(str::to_owned);
+    let fill = number("totalTokens").zip(number("contextTokens"));
+    let is_group = key.rest().rsplit(':').skip(1).any(|part| matches!(part, "group" | "channel"));
+    let aborted =
+        (entry.fields.get("abortedLastRun") == Some(&Value::Bool(true))).then(|| "aborted".to_owned());
+    SessionStatus {
+        agent_id: key.agent_id().into(),
+        recent: recent(key, entry),
+        kind: if is_group { "group" } else { "direct" }.into(),
+        session_id: entry.session_id.clone(),
+        model: ModelStatus {
+            model_provider: text("modelProvider"),
+            model: text("model"),
+            context_tokens: number("contextTokens"),
+        },
+        input_tokens: number("inputTokens"),
+        output_tokens: number("outputTokens"),
+        total_tokens: number("totalTokens"),
+        remaining_tokens: fill.map(|(used, size)| size.saturating_sub(used)),
+        percent_used: fill.and_then(|(used, size)| used.saturating_mul(100).checked_div(size)),
+        flags: aborted.into_iter().chain([format!("id:{}", entry.session_id)]).collect(),
+    }
+}
