@@ -44,8 +44,8 @@ struct Column {
 
 /// The rows, as JSON.
 pub fn parse(options: &Options, body: &[u8]) -> Result<Vec<u8>, Fault> {
-    let text = dialect::decode(options, body)?;
-    let mut sheet = Sheet::new(&text, options)?;
+    let mut text = dialect::decode(options, body)?;
+    let mut sheet = Sheet::new(&mut text, options)?;
     let mut json = b"[".to_vec();
     if options.header == Some(false) {
         write_arrays(&mut sheet, options, &mut json)?;

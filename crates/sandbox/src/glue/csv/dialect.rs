@@ -42,13 +42,18 @@ pub fn decode<'a>(options: &Options, bytes: &'a [u8]) -> Result<Cow<'a, str>, Fa
 }
 
 impl<'a> Sheet<'a> {
-    pub fn new(text: &'a str, options: &Options) -> Result<Self, Fault> {
+    pub fn new(text: &'a mut Cow<str>, options: &Options) -> Result<Self, Fault> {
         let (declared, rest) = declared_delimiter(text).unzip();
         let rest =
             (0..options.skip_lines.min(text.len())).fold(rest.unwrap_or(text), |rest, _| split_line(rest).1);
         let delimiter =
             options.delimiter.or(declared).map_or_else(|| Ok(detect(rest)), super::write::byte)?;
         let start = text.len() - rest.len();
+        if let Some(unpadded) = without_padding(rest, delimiter.into()) {
+            text.to_mut().replace_range(start.., &unpadded);
+        }
+        let text: &str = text;
+        let rest = text.split_at(start).1;
         Ok(Self { delimiter, text, start, row_start: start, reader: reader(rest, delimiter) })
     }
 
@@ -95,6 +100,29 @@ fn is_blank(row: &StringRecord) -> bool {
 fn split_line(text: &str) -> (&str, &str) {
     let (line, rest) = text.split_at(text.find(['\r', '\n']).unwrap_or(text.len()));
     (line, rest.strip_prefix("\r\n").or_else(|| rest.get(1..)).unwrap_or_default())
+}
+
+/// If the first row is typed as `a, b, c`, the text without the spaces that begin its cells.
+fn without_padding(text: &str, delimiter: char) -> Option<String> {
+    let mut later_cells = split_line(text.trim_start()).0.split(delimiter).skip(1).peekable();
+    later_cells.peek()?;
+    if !later_cells.all(|cell| cell.starts_with(' ')) {
+        return None;
+    }
+    let (mut starts_cell, mut is_quoted_cell, mut in_quotes) = (true, false, false);
+    let mut unpadded = text.to_owned();
+    unpadded.retain(|sign| {
+        if starts_cell && sign == ' ' {
+            return false;
+        }
+        if starts_cell {
+            is_quoted_cell = sign == '"';
+        }
+        in_quotes ^= is_quoted_cell && sign == '"';
+        starts_cell = !in_quotes && [delimiter, '\r', '\n'].contains(&sign);
+        true
+    });
+    Some(unpadded)
 }
 
 /// Excel's `sep=;` line, and what follows it.

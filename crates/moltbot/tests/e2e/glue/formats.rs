@@ -1,0 +1,181 @@
+//! CSV, jq, YAML, XML, archives and documents.
+
+use std::os::unix::fs::symlink;
+
+use moltbot_testkit::home;
+
+use super::check;
+
+#[test]
+fn csv_reads_the_same_however_it_was_saved() {
+    check(
+        &home!(),
+        r#"
+        const rows = [{ 名: "甲, 乙", n: "1" }, { 名: 'a"b', n: "2" }];
+        const saved = (mark, end = "\n") => [`名${mark}n`, `"甲, 乙"${mark}1`, `"a""b"${mark}2`].join(end);
+        for (const content of [
+          saved(","), saved(";", "\r\n"), saved("\t", "\r"), saved("|"), saved(", "), `\ufeff${saved(",")}\n\n,\n`,
+          `sep=:\r\n${saved(":", "\r\n")}`, `\n${saved(",", ",,\n\n")}`, Buffer.from(`\ufeff${saved("\t")}`, "utf16le"),
+        ]) same(csv.parse(content), rows);
+        same(csv.parse(`Report\n${saved(";")}`, { skipLines: 1 }), rows);
+        same(csv.parse("a,a\n1", { header: false }), [["a", "a"], ["1"]]);
+        same(csv.parse('a;b;c\n"1.234,5";x;y\n;z', { columns: ["b"], numbers: ["a"], decimal: "," }),
+          [{ a: 1234.5, b: "x" }, { a: null, b: "z" }]);
+        same(csv.parse(""), []);
+
+        fs.writeFileSync("gbk.csv", Buffer.from("610ab1b1bea9", "hex"));
+        same(csv.read("gbk.csv", { encoding: "gbk" }), [{ a: "北京" }]);
+        fails(/gbk.csv: line 2 is not UTF-8.*encoding/, () => csv.read("gbk.csv"));
+        fails(/decoded wrongly/, () => csv.parse(fs.readFileSync("gbk.csv", "utf8")));
+        fails(/is UTF-8/, () => csv.parse(Buffer.from("a\n北京"), { encoding: "gbk" }));
+        fails(/utf-16le/, () => csv.parse(Buffer.from("a,b", "utf16le")));
+        fails(/line 2 has 2 cells.*skipLines/, () => csv.parse(`Report\n${saved(";")}`));
+        fails(/line 3 is never closed/, () => csv.parse('a,b\r\n\r\n1,"x\r\n2,y\r\n'));
+        fails(/"a" twice/, () => csv.parse("a,a\n1,2"));
+        fails(/"1.234" in column "a" on line 2.*decimal/, () => csv.parse("a;b\n1.234;x", { numbers: ["a"] }));
+        fails(/not a number/, () => csv.parse("a\n1.5", { numbers: ["a"], decimal: "," }));
+        "#,
+    );
+}
+
+#[test]
+fn written_csv_keeps_text_as_text_and_reads_back() {
+    check(
+        &home!(),
+        r#"
+        const row = ["=1+1", "@x", "+A1", "\t=x", "-5", -5, null];
+        same(csv.stringify([row]), "'=1+1,'@x,'+A1,'\t=x,-5,-5,\n");
+        same(csv.stringify([["=1+1"]], { formulas: true, bom: true }), "\ufeff=1+1\n");
+        csv.write("out.tsv", [{ a: 1 }, { b: 2 }]);
+        same(fs.readFileSync("out.tsv", "utf8"), "a\tb\n1\t\n\t2\n");
+
+        let seed = 7;
+        const below = (bound) => (seed = (seed * 48271) % 2147483647) % bound;
+        const cell = () => `x${Array.from({ length: below(6) }, () => '",;\t|\r\n 中'[below(9)]).join("")}`;
+        for (let round = 0; round < 300; round++) {
+          const rows = Array.from({ length: 1 + below(4) }, () => ({ a: cell(), b: cell() }));
+          same(csv.parse(csv.stringify(rows, { delimiter: ",;\t|"[below(4)] })), rows);
+        }
+        "#,
+    );
+}
+
+#[test]
+fn jq_takes_values_or_json() {
+    check(
+        &home!(),
+        r#"
+        same(jq("map(.n * $by) | add", [{ n: 1 }, { n: 2.5 }], { args: { by: 2 } }), 7);
+        same(jq.all(".a", Buffer.from('\ufeff{"a":1}\r\n{"a":"中"}')), [1, "中"]);
+        same(jq("add", "1 2", { slurp: true }), 3);
+        same([jq("empty", null), jq("nan", null)], [undefined, null]);
+        fails(/2 outputs.*jq.all/, () => jq(".[]", [1, 2]));
+        fails(/no filter nothing/, () => jq("nothing", 1));
+        fails(/invalid filter: expected/, () => jq(".[", 1));
+        fails(/not JSON/, () => jq(".", "{"));
+        fails(/not available/, () => jq("now | localtime", null));
+        "#,
+    );
+}
+
+#[test]
+fn yaml_and_xml_keep_their_meaning_and_refuse_bombs() {
+    check(
+        &home!(),
+        r#"
+        same(yaml.parse("\ufeffz: &x {n: 1}\r\nb:\r\n  <<: *x\r\nc: no\r\n200: [~, 1.5]\r\n"),
+          { z: { n: 1 }, b: { n: 1 }, c: "no", 200: [null, 1.5] });
+        const value = { text: ["no", "1", "", "null", "a: b", "两\n行\n"], n: 1, none: null, empty: {} };
+        same(yaml.parse(yaml.stringify(value)), value);
+        same([yaml.parseAll("1\n---\n2"), yaml.parse("")], [[1, 2], null]);
+        fails(/parseAll/, () => yaml.parse("1\n---\n2"));
+        const level = (n) => `a${n + 1}: &a${n + 1} [${Array(9).fill(`*a${n}`)}]`;
+        fails(/limit|budget/, () => yaml.parse(["a0: &a0 x", ...[...Array(12).keys()].map(level)].join("\n")));
+        fails(/limit|budget/, () => yaml.parse(`a: &a ${"x".repeat(1e6)}\nb: [${Array(5000).fill("*a")}]`));
+
+        const source = '<w:p z="&quot;&#10;" a="1"> x &amp; 中<w:t>in</w:t><b/>\n</w:p>';
+        const root = xml.parse(`<?xml version="1.0"?>\r\n<!-- c -->${source}\n`);
+        same(xml.stringify(root, { declaration: false }), source);
+        same([xml.text(root), xml.find(root, "w:t").children, xml.findAll(root, "b").length], [" x & 中in\n", ["in"], 1]);
+        same(xml.parse("<a>1<![CDATA[<]]>&#x32;</a>").children, ["1<2"]);
+        same(xml.text(xml.parse(Buffer.from('<?xml version="1.0" encoding="GBK"?><a>\xb1\xb1</a>', "latin1"))), "北");
+        fails(/entity declarations/, () => xml.parse('<!DOCTYPE a [<!ENTITY x "xx">]><a>&x;</a>'));
+        fails(/nested/, () => xml.parse("<a>".repeat(5000)));
+        fails(/line 2/, () => xml.parse("<a>\n</b>"));
+        fails(/before its elements are closed/, () => xml.parse("<a><b/>"));
+        fails(/no XML name/, () => xml.stringify({ name: "a><b" }));
+        fails(/U\+0001/, () => xml.stringify({ name: "a", children: ["\x01"] }));
+        "#,
+    );
+}
+
+#[test]
+fn archives_round_trip_and_stay_inside_their_folder() {
+    let home = home!();
+    home.write("in/说明.txt", "你好");
+    home.write("in/deep/b.txt", "b");
+    let victim = home.write("elsewhere/b.txt", "kept");
+    home.write("linked/other.txt", "");
+    symlink(victim.parent().unwrap(), home.workspace().join("linked/deep")).unwrap();
+    check(
+        &home,
+        r#"
+        same(zip.create("a.zip", ".", { cwd: "in" }), ["deep/b.txt", "说明.txt"]);
+        same(zip.list("a.zip"), [{ name: "deep/b.txt", size: 1 }, { name: "说明.txt", size: 6 }]);
+        same(zip.extract("a.zip", "out"), ["out/deep/b.txt", "out/说明.txt"]);
+        fails(/overwrite/, () => zip.extract("a.zip", "out"));
+        zip.extract("a.zip", "out", { overwrite: true });
+        fails(/is a file or a link/, () => zip.extract("a.zip", "linked", { overwrite: true }));
+
+        const renamed = (name) => {
+          const stand = "x".repeat(name.length);
+          return Buffer.from(zip.pack({ good: "", [stand]: "text" }).toString("latin1").replaceAll(stand, name), "latin1");
+        };
+        for (const name of ["../stray", "a\\..\\..\\stray", `${process.cwd()}/stray`])
+          fails(/outside the folder/, () => zip.extract(renamed(name), "refused"));
+        same(zip.unpack(renamed("\xb1\xb1\xbe\xa9"), { encoding: "gbk" }).北京.toString(), "text");
+        fails(/encoding/, () => zip.unpack(renamed("\xb1\xb1\xbe\xa9")));
+
+        const claiming = (size) => {
+          const bytes = zip.pack({ a: "0".repeat(1e6) });
+          bytes.writeUInt32LE(size, bytes.lastIndexOf("PK\x01\x02") + 24);
+          return bytes;
+        };
+        fails(/more than 256 MB/, () => zip.unpack(claiming(2e9)));
+        fails(/cannot unpack a/, () => zip.unpack(claiming(10)));
+        fails(/no zip archive/, () => zip.unpack("in/说明.txt"));
+        same(gunzip(gzip("你好")).toString(), "你好");
+        "#,
+    );
+    assert_eq!([home.read("out/说明.txt"), home.read(victim)], ["你好", "kept"]);
+    assert!(!home.workspace().join("refused").exists() && !home.workspace().join("stray").exists());
+}
+
+#[test]
+fn hashes_diffs_and_the_text_of_documents() {
+    check(
+        &home!(),
+        r##"
+        same(hash("abc", "md5"), "900150983cd24fb0d6963f7d28e17f72");
+        fs.writeFileSync("large", Buffer.alloc(5e6, "abc"));
+        same(hashFile("large"), hash(fs.readFileSync("large")));
+        same([diff("a\nb\n", "a\nc\n"), diff("a", "a")], ["--- before\n+++ after\n@@ -1,2 +1,2 @@\n a\n-b\n+c\n", ""]);
+        same(htmlToText("<script>no()</script><h1>标题</h1><p>a &amp; b</p><ul><li>one</ul>"), "# 标题\n\na & b\n* one\n");
+
+        const page = (content) => `<</Type/Page/Parent 2 0 R/MediaBox[0 0 99 99]/Contents ${content} 0 R
+          /Resources<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>>>`;
+        const stream = (text) => `<</Length ${text.length}>>stream\n${text}\nendstream`;
+        const objects = ["<</Type/Catalog/Pages 2 0 R>>", "<</Type/Pages/Kids[3 0 R 4 0 R]/Count 2>>", page(5), page(6),
+          stream("BT /F 9 Tf 9 9 Td (First) Tj ET"), stream("BT /F 9 Tf 9 9 Td (Second) Tj ET")];
+        let [pdf, table] = ["%PDF-1.4\n", "xref\n0 7\n0000000000 65535 f \n"];
+        objects.forEach((object, index) => {
+          table += `${String(pdf.length).padStart(10, "0")} 00000 n \n`;
+          pdf += `${index + 1} 0 obj\n${object}\nendobj\n`;
+        });
+        pdf += `${table}trailer\n<</Size 7/Root 1 0 R>>\nstartxref\n${pdf.length}\n%%EOF`;
+        same(pdfToText(Buffer.from(pdf)), "First\n\fSecond");
+        fails(/damaged/, () => pdfToText(Buffer.from(pdf.replaceAll("BT /F", "BT /G"))));
+        fails(/no PDF/, () => pdfToText(Buffer.from("text")));
+        "##,
+    );
+}

@@ -1,0 +1,118 @@
+//! `glob` and `grep`, and the batches under them.
+
+use std::os::unix::fs::symlink;
+
+use moltbot_testkit::{Home, Value, home, json};
+
+use super::{check, run};
+
+fn project() -> Home {
+    let home = home!();
+    for (path, text) in [
+        ("p/a.md", "one\r\nTODO: 买菜\r\nthree\r\n"),
+        ("p/[id].tsx", "todo(\n"),
+        ("p/src/b.ts", "1\nTODO x\n3\nTODO y\n5\n6\n"),
+        ("p/node_modules/c.ts", "TODO\n"),
+        ("p/.hidden/d.ts", "TODO\n"),
+        ("p/.git/e.ts", "TODO\n"),
+        ("p/image.bin", "\0TODO\n"),
+    ] {
+        home.write(path, text);
+    }
+    home
+}
+
+#[test]
+fn patterns_choose_files() {
+    check(
+        &project(),
+        r#"
+        process.chdir("p");
+        same(glob("**/*.ts"), ["node_modules/c.ts", "src/b.ts"]);
+        same(glob("./**/*.ts", { dot: true, ignore: "node_modules" }), [".hidden/d.ts", "src/b.ts"]);
+        same(glob(["**/*.{md,ts}", "!**/node_modules/**"]), ["a.md", "src/b.ts"]);
+        same(glob([".git/*", ".h*/*", "none/*", "a.md"]), [".git/e.ts", ".hidden/d.ts", "a.md"]);
+        same(glob("S*", { folders: true, ignoreCase: true }), ["src"]);
+        same(glob("*", { cwd: "src" }), ["b.ts"]);
+        same(glob(`${process.cwd()}/*.md`), [`${process.cwd()}/a.md`]);
+        fails(/unclosed/, () => glob("[a"));
+        "#,
+    );
+}
+
+#[test]
+fn grep_gives_lines_and_passes_over_what_ripgrep_does() {
+    check(
+        &project(),
+        r#"
+        process.chdir("p");
+        const places = (...args) => grep(...args).map(({ path, line }) => `${path}:${line}`);
+        same(places("TODO"), ["a.md:2", "node_modules/c.ts:1", "src/b.ts:2", "src/b.ts:4"]);
+        same(grep(/todo: \S+$/i, "*.md"), [{ path: "a.md", line: 2, text: "TODO: 买菜" }]);
+        same(places("TODO", { glob: "*.ts", ignore: "node_modules", limit: 1 }), ["src/b.ts:2"]);
+        same(places("todo(", "[id].tsx", { fixed: true }), ["[id].tsx:1"]);
+        same(grep("TODO", "src", { context: 2 }).map(({ before, after }) => [before, after]),
+          [[["1"], ["3", "TODO y"]], [["TODO x", "3"], ["5", "6"]]]);
+        fs.writeFileSync("wide.txt", Buffer.from("\ufeffa\r\n你好\r\n", "utf16le"));
+        same(places("^你好$"), ["wide.txt:2"]);
+        fails(/fixed: true/, () => grep("todo("));
+        fails(/none: no such file/, () => grep("x", "none"));
+        "#,
+    );
+}
+
+#[test]
+fn staged_changes_are_searched() {
+    check(
+        &project(),
+        r#"
+        fs.renameSync("p/src", "p/lib");
+        fs.renameSync("p/node_modules/c.ts", "p/lib/c.ts");
+        fs.writeFileSync("p/lib/a.ts", "TODO");
+        fs.rmSync("p/a.md");
+        same(grep("TODO", "p").map((match) => match.path), ["p/lib/a.ts", "p/lib/b.ts", "p/lib/b.ts", "p/lib/c.ts"]);
+        "#,
+    );
+}
+
+#[test]
+fn many_files_and_large_ones_are_read_whole() {
+    let home = home!();
+    for index in 0..1200 {
+        home.write(format!("many/{index}/f.txt"), "filler\n".repeat(400) + "needle\n");
+    }
+    home.write("many/large.txt", "filler\n".repeat(400_000) + "needle");
+    check(
+        &home,
+        r#"
+        const matches = grep("needle", "many");
+        same([matches.length, new Set(matches.map((match) => match.line))], [1201, new Set([401, 400001])]);
+        same(grep("needle", "many", { limit: 1 }).length, 1);
+        await new Promise((resolve) => setTimeout(resolve, 1));
+        "#,
+    );
+}
+
+#[test]
+fn each_file_is_checked_and_audited_and_links_are_not_followed() {
+    let home = home!().with_config(json!({"policy": {"fs": {"deny": ["~/clawd/p/private*"]}}}));
+    for path in ["p/open.txt", "p/private.txt", "p/private/deep.txt", "../Documents/outside.txt"] {
+        home.write(path, "needle\n");
+    }
+    symlink(home.path().join("Documents"), home.workspace().join("p/folder")).unwrap();
+    symlink("private.txt", home.workspace().join("p/link.txt")).unwrap();
+
+    let output = run(&home, "console.log(grep('needle', 'p').map((match) => match.path).join())");
+    assert_eq!(output.stdout, "p/open.txt\n");
+    for note in ["grep: skipped p/private: not allowed", "grep: skipped p/private.txt: not allowed"] {
+        assert!(output.stderr.contains(note), "{}", output.stderr);
+    }
+    let records: Vec<Value> = serde_json::from_str(&home.run(&["audit", "--json"]).success()).unwrap();
+    for (resource, verdict) in [("~/clawd/p/open.txt", "allow"), ("~/clawd/p/private.txt", "deny")] {
+        assert!(
+            records.iter().any(|line| line["resource"] == resource && line["verdict"] == verdict),
+            "{records:?}"
+        );
+    }
+    assert!(run(&home, "grep('needle', 'p/folder')").failure().contains("not allowed to"));
+}
