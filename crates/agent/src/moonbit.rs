@@ -18,7 +18,6 @@ pub(crate) async fn compile(scope: &Scope, name: &str, source: &[u8]) -> Result<
 }
 
 /// Whether `source` parses. Diagnostics call it `name`.
-#[expect(dead_code, reason = "for `SyntaxCheck`")]
 pub(crate) async fn check_syntax(scope: &Scope, name: &str, source: &[u8]) -> Syntax {
     match can_plant(scope).await {
         Ok(can_plant) => scope.moonbit.check_syntax(name, source, &can_plant).await,

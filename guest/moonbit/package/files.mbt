@@ -10,7 +10,8 @@ pub(all) struct Stat {
 
 ///|
 pub fn read_text(path : String) -> String raise Failed {
-  @utf8.decode(read_bytes(path), ignore_bom=true) catch {
+  let bytes = read_bytes(path)
+  @utf8.decode(bytes, ignore_bom=true) catch {
     _ => raise Failed(code="EILSEQ", message="not UTF-8 text, '\{path}'")
   }
 }

@@ -19,8 +19,8 @@ use crate::worker::Link;
 pub const MOONBIT_DRIVER: &str = include_str!(concat!(env!("OUT_DIR"), "/moonbit-driver.js"));
 
 /// MoonBit compiles all of these to the same bare trap.
-const TRAP_CAUSES: &str = "In MoonBit that is an error that `main` raised, which is then the last line printed; \
-    or an index out of range, an `unwrap` of `None`, a failed `guard`, or `panic()`.";
+const TRAP_CAUSES: &str =
+    "Look for an index out of range, an `unwrap` of `None`, a failed `guard` or `panic()`.";
 
 pub(crate) fn run(module: &Module, link: &Rc<Link>, program: Program, limits: Limits) -> End {
     let console = Rc::new(RefCell::new(Console::new(Rc::clone(link))));
