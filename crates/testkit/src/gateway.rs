@@ -46,6 +46,11 @@ impl<'a> Gateway<'a> {
         self.home.port.store(self.closed_port, Ordering::Relaxed);
     }
 
+    /// Sends a signal such as `TERM`, and does not wait.
+    pub fn signal(&self, name: &str) {
+        self.process.signal(name);
+    }
+
     /// Sends SIGTERM and waits for the end.
     #[track_caller]
     pub fn terminate(&mut self) -> Output {

@@ -64,7 +64,7 @@ pub(super) async fn run(shared: &Arc<Shared>, job: Arc<Job>, stop: &Stop) {
 
 fn given_up() -> String {
     format!(
-        "This message was given up: the gateway died while answering it, and again on each of {} further tries.",
+        "This message was given up: the gateway died each of the last {} times that it tried to answer.",
         limits::TRIES
     )
 }

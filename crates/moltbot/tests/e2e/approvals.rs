@@ -170,6 +170,7 @@ fn an_abort_or_a_shutdown_withdraws_the_question() {
 
     let run = owner.start_chat("other", "go");
     let question = owner.event(REQUESTED);
+    crate::lanes::ask_to_stop(&gateway);
     gateway.terminate().success();
     assert_withdrawn(&mut owner, &run, &question);
 }
