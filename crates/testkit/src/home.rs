@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
-use std::fs;
+use std::fs::{self, DirBuilder};
 use std::net::Ipv4Addr;
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU16, Ordering};
 
 use serde_json::{Value, json};
@@ -127,7 +129,27 @@ impl Home {
 
     /// Starts the binary, to be watched and typed at while it runs.
     pub fn spawn(&self, args: &[&str]) -> Process {
+        if matches!(args, ["run", ..]) {
+            self.lend_engine();
+        }
         Process::spawn(self.command().args(args))
+    }
+
+    /// Compiling the JavaScript engine takes a second, so homes get a copy of the first one's cache.
+    fn lend_engine(&self) {
+        static ENGINE: OnceLock<(OsString, Vec<u8>)> = OnceLock::new();
+        let cache = self.state().join("cache");
+        if cache.exists() {
+            return;
+        }
+        let (name, engine) = ENGINE.get_or_init(|| {
+            let first = Self::new(&self.binary);
+            Process::spawn(first.command().arg("run").arg(first.write("empty.js", ""))).finish().success();
+            let file = fs::read_dir(first.state().join("cache")).unwrap().next().unwrap().unwrap();
+            (file.file_name(), fs::read(file.path()).unwrap())
+        });
+        DirBuilder::new().recursive(true).mode(0o700).create(&cache).unwrap();
+        fs::write(cache.join(name), engine).unwrap();
     }
 
     /// Runs the binary to its end, with empty input.
