@@ -66,6 +66,10 @@ impl Toolbox {
         self.names.contains(name)
     }
 
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.names.iter().map(String::as_str)
+    }
+
     /// By name.
     pub fn list(&self) -> Result<Vec<InstalledTool>, ToolError> {
         let describe = |name: &String| {
