@@ -35,6 +35,7 @@ pub(crate) async fn build(
     principal: Principal,
     session: &Session,
     run: Run,
+    index: String,
 ) -> Result<String, Error> {
     let now = Timestamp::now();
     let day = agent.time_zone.to_datetime(now).date().to_string();
@@ -47,7 +48,7 @@ pub(crate) async fn build(
         is_pinning: files.is_none(),
         files: Mutex::new(files.unwrap_or_default()),
     };
-    let prompt = prompt::system_prompt(agent, kind(key, principal), now, &reader).await;
+    let prompt = prompt::system_prompt(agent, kind(key, principal), now, index, &reader).await;
     if reader.is_pinning && principal == Principal::Owner {
         session.append_note(NOTE_KIND, &Pinned { day, files: reader.files.into_inner() }).await?;
     }

@@ -199,8 +199,7 @@ impl Grammar {
     fn parse(self, text: &str) -> Result<(), Mistake> {
         match self {
             Self::Json => parse_json(text),
-            Self::Jsonc => parse_loose_json(text, false),
-            Self::Json5 => parse_loose_json(text, true),
+            Self::Jsonc | Self::Json5 => parse_dialect(text, self),
             Self::Script { language, early_errors } => {
                 let parse_as = |source_type| parse_script(text, source_type, early_errors);
                 let Err(as_module) = parse_as(language.with_module(true)) else { return Ok(()) };
@@ -218,6 +217,8 @@ impl Grammar {
 
 fn parse_json(text: &str) -> Result<(), Mistake> {
     let Err(error) = serde_json::from_str::<IgnoredAny>(text) else { return Ok(()) };
+    // That parser is the stricter, but this one knows a comment or a trailing comma by name.
+    parse_dialect(text, Grammar::Json)?;
     let lines_before = text.split_inclusive('\n').take(error.line().saturating_sub(1));
     let offset = (lines_before.map(str::len).sum::<usize>() + error.column()).saturating_sub(1);
     let described = error.to_string();
@@ -225,10 +226,11 @@ fn parse_json(text: &str) -> Result<(), Mistake> {
     Err(Mistake { message: message.to_owned(), offset })
 }
 
-fn parse_loose_json(text: &str, is_json5: bool) -> Result<(), Mistake> {
+fn parse_dialect(text: &str, grammar: Grammar) -> Result<(), Mistake> {
+    let (is_loose, is_json5) = (!matches!(grammar, Grammar::Json), matches!(grammar, Grammar::Json5));
     let options = jsonc_parser::ParseOptions {
-        allow_comments: true,
-        allow_trailing_commas: true,
+        allow_comments: is_loose,
+        allow_trailing_commas: is_loose,
         allow_missing_commas: false,
         allow_loose_object_property_names: is_json5,
         allow_single_quoted_strings: is_json5,

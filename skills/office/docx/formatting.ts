@@ -23,6 +23,8 @@ export class Formatting {
   #definitions: Map<string | undefined, XmlElement>;
   /** The last number at each level of each list. */
   #counters = new Map<string, number[]>();
+  /** The levels of numberings that have had an item. */
+  #begun = new Set<string>();
 
   constructor(styles: Element, numbering: Element) {
     const index = (parent: Element, name: string, key: string) =>
@@ -56,21 +58,24 @@ export class Formatting {
   /** Counts the paragraph, if it is in a list. */
   nextItem(properties: Element): ListItem | undefined {
     const membership = this.#inherited(properties, "p", "numPr");
-    const list = setting(membership, "numId");
-    const numbering = this.#numberings.get(list);
-    if (!list || !numbering) return undefined;
+    const id = setting(membership, "numId");
+    const numbering = this.#numberings.get(id);
+    // Numberings of one definition count together, though each may start afresh at its first item.
+    const list = setting(numbering, "abstractNumId");
+    if (!list) return undefined;
     const level = Math.min(Number(setting(membership, "ilvl")) || 0, LEVELS - 1);
     const atLevel = (parent: Element, name: string) =>
       children(parent, name).find((element) => Number(attribute(element, "ilvl")) === level);
     const override = atLevel(numbering, "lvlOverride");
-    const definition =
-      child(override, "lvl") ?? atLevel(this.#definitions.get(setting(numbering, "abstractNumId")), "lvl");
+    const definition = child(override, "lvl") ?? atLevel(this.#definitions.get(list), "lvl");
     const format = setting(definition, "numFmt") ?? "bullet";
     if (format === "none") return undefined;
 
     const counters = this.#counters.get(list)?.slice(0, level + 1) ?? [];
-    const start = Number(setting(override, "startOverride") ?? setting(definition, "start") ?? 1);
-    counters[level] = (counters[level] ?? start - 1) + 1;
+    const restart = this.#begun.has(`${id} ${level}`) ? undefined : setting(override, "startOverride");
+    const next = level in counters ? counters[level] + 1 : (setting(definition, "start") ?? 1);
+    counters[level] = Number(restart ?? next);
+    this.#begun.add(`${id} ${level}`);
     this.#counters.set(list, counters);
     return { list, level, number: format === "bullet" ? undefined : counters[level] };
   }

@@ -10,7 +10,7 @@ const LAST_MS = Date.UTC(10_000, 0, 1) - 1;
 export type Epoch = keyof typeof UNIX_EPOCH;
 
 /** The formats that a file names by number alone (ECMA-376 Part 1, 18.8.30). */
-const BUILT_IN: Record<number, string> = {
+export const BUILT_IN_FORMATS: Record<number, string> = {
   1: "0",
   2: "0.00",
   3: "#,##0",
@@ -27,7 +27,6 @@ const BUILT_IN: Record<number, string> = {
   19: "h:mm:ss AM/PM",
   20: "h:mm",
   21: "h:mm:ss",
-  22: "yyyy-mm-dd h:mm",
   37: "#,##0 ;(#,##0)",
   38: "#,##0 ;[Red](#,##0)",
   39: "#,##0.00;(#,##0.00)",
@@ -39,10 +38,9 @@ const BUILT_IN: Record<number, string> = {
   49: "@",
 };
 
-export function builtInFormat(id: number): string | undefined {
-  if (id === 32 || id === 33) return "h:mm:ss";
-  // How these look depends on the reader's language. The two ranges are for Chinese, Japanese and Korean.
-  return id === 14 || (id >= 27 && id <= 36) || (id >= 50 && id <= 58) ? "yyyy-mm-dd" : BUILT_IN[id];
+/** The built-in dates and times whose look depends on the reader. The ranges are Chinese, Japanese and Korean. */
+export function isLocalDateFormat(id: number): boolean {
+  return id === 14 || id === 22 || (id >= 27 && id <= 36) || (id >= 50 && id <= 58);
 }
 
 /** Whether a format shows a moment. A duration, such as `[h]:mm`, is not one. */
@@ -52,7 +50,7 @@ export function isDateFormat(format: string): boolean {
 }
 
 /** Nothing for a number that no calendar shows. */
-export function fromSerial(serial: number, epoch: Epoch, format: string): string | undefined {
+export function fromSerial(serial: number, epoch: Epoch, format = "yyyy-mm-dd"): string | undefined {
   const days = serial + (epoch === 1900 && serial < FIRST_OF_MARCH_1900 - 1 ? 1 : 0) - UNIX_EPOCH[epoch];
   // Some producers keep too few digits for a whole second to come out whole.
   const precision = /s\.0/i.test(format) ? 1 : 1000;

@@ -4,7 +4,7 @@ import { type XmlElement, xml } from "moltbot";
 import { attribute, child, children, localName, siblings } from "../markup.ts";
 import { Package } from "../package.ts";
 import { type Cell, columnIndex, type Detailed, decodeText, MAX_COLUMNS, MAX_ROWS } from "./cells.ts";
-import { builtInFormat, type Epoch, fromSerial, isDateFormat } from "./dates.ts";
+import { BUILT_IN_FORMATS, type Epoch, fromSerial, isDateFormat, isLocalDateFormat } from "./dates.ts";
 import { shifted } from "./formulas.ts";
 
 export interface Sheet {
@@ -111,7 +111,7 @@ class SheetReader {
     if (type === "e") return { error: text };
     if (type === "d") return { date: text.replace(/^T|(T00:00:00(\.0+)?)?Z?$/g, "") };
     const value = Number(text);
-    const date = style?.isDate && style.format && fromSerial(value, this.#workbook.epoch, style.format);
+    const date = style?.isDate && fromSerial(value, this.#workbook.epoch, style.format);
     return date ? { date } : { value };
   }
 
@@ -143,11 +143,12 @@ function stylesOf(root: XmlElement | undefined): Style[] {
   );
   const fonts = children(child(root, "fonts"));
   return children(child(root, "cellXfs")).map(({ attributes: { numFmtId, fontId } }) => {
-    const code = custom.get(numFmtId) ?? builtInFormat(Number(numFmtId));
+    const code = custom.get(numFmtId) ?? BUILT_IN_FORMATS[Number(numFmtId)];
     const format = code?.toLowerCase() === "general" ? undefined : code;
     const bold = child(fonts[Number(fontId)], "b");
     const isBold = bold !== undefined && isTrue(bold.attributes.val ?? "1");
-    return { format, isDate: format !== undefined && isDateFormat(format), isBold };
+    const isDate = code === undefined ? isLocalDateFormat(Number(numFmtId)) : isDateFormat(code);
+    return { format, isDate, isBold };
   });
 }
 

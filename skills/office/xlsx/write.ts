@@ -14,6 +14,8 @@ const DAY_MS = 86_400_000;
 const WIDTH = { least: 9, most: 60 };
 /** How many rows decide the widths of the columns. */
 const MEASURED_ROWS = 200;
+/** Stands in for what a formula will show. */
+const UNKNOWN_RESULT = "1,234,567.89";
 const CELL_KEYS = ["value", "date", "formula", "error", "format", "bold"];
 
 type DetailedInput = Omit<Detailed, "value" | "date"> & { value?: Value | Date; date?: string | Date };
@@ -115,7 +117,8 @@ class SheetWriter {
       format ??= moment.format;
     }
     // A date or a number that does not fit shows as ####.
-    if (row < MEASURED_ROWS || format) this.#widen(column, date ? format : value, format ? 4 : 2);
+    if (row < MEASURED_ROWS || format)
+      this.#widen(column, date ? format : (value ?? UNKNOWN_RESULT), format ? 4 : 2);
 
     const wraps = typeof value === "string" && value.includes("\n");
     const isStyled = format || cell.bold || wraps;

@@ -5,7 +5,9 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::output::{Failure, Outcome, Output};
-use super::table;
+use super::{Tools, table};
+
+const MAX_NAMED_WASI_TOOLS: usize = 40;
 
 /// What programs can use, beyond Node's API.
 const LIBRARIES: &[Library] = &[
@@ -23,6 +25,11 @@ const LIBRARIES: &[Library] = &[
         ids: &["Cmd"],
         summary: "start other programs, with pipes and background jobs",
         text: include_str!("cmd.d.ts"),
+    },
+    Library {
+        ids: &["moonbit", "@moltbot"],
+        summary: "files, HTTP and Cmd for a MoonBit program, which `run` takes with language \"moonbit\"",
+        text: crate::moonbit::DECLARATIONS,
     },
 ];
 
@@ -48,28 +55,36 @@ pub(super) fn declaration() -> ToolDeclaration {
     }
 }
 
-pub(super) fn call(args: &Args) -> Outcome {
+pub(super) fn call(tools: &Tools, args: &Args) -> Outcome {
     let id = args.id.trim();
     let is_wanted = |library: &&Library| library.ids.iter().any(|known| known.eq_ignore_ascii_case(id));
     if let Some(library) = LIBRARIES.iter().find(is_wanted) {
         return Ok(Output::text(library.text));
     }
-    let tool =
-        table::find(id).map_err(|_| Failure::invalid(format!("Nothing is called {id:?}.\n{}", index())))?;
+    let tool = table::find(id)
+        .map_err(|_| Failure::invalid(format!("Nothing is called {id:?}.\n{}", tools.index())))?;
     let ToolDeclaration { name, description, parameters } = &tool.declaration;
     Ok(Output::text(format!("{name}: {description}\nArguments: {parameters}")))
 }
 
-/// One line for each thing that the declared tools do not show.
-pub(crate) fn index() -> String {
-    let libraries = LIBRARIES.iter().map(|library| format!("- {}: {}", library.ids[0], library.summary));
-    let tools = table::on_demand().map(|ToolDeclaration { name, description, .. }| {
-        format!("- {name}: {}", description.split_inclusive(". ").next().unwrap_or_default().trim_end())
-    });
-    let mut lines = vec!["Index. Before you first use one, pass its id to `tool_describe`.".to_owned()];
-    lines.push("For programs:".to_owned());
-    lines.extend(libraries);
-    lines.push("More tools, for `tool_call`:".to_owned());
-    lines.extend(tools);
-    lines.join("\n")
+impl Tools {
+    /// One line for each thing that the declared tools do not show.
+    pub fn index(&self) -> String {
+        let mut lines = vec![
+            "Index. Before you first use one, pass its id to `tool_describe`.\nFor programs:".to_owned(),
+        ];
+        lines.extend(LIBRARIES.iter().map(|library| format!("- {}: {}", library.ids[0], library.summary)));
+        lines.push("More tools, for `tool_call`:".to_owned());
+        lines.extend(table::on_demand().map(|ToolDeclaration { name, description, .. }| {
+            format!("- {name}: {}", description.split_inclusive(". ").next().unwrap_or_default().trim_end())
+        }));
+        let installed: Vec<_> = self.scope.surroundings.toolbox.names().take(MAX_NAMED_WASI_TOOLS).collect();
+        if !installed.is_empty() {
+            lines.push(format!(
+                "Commands installed in the sandbox, for `exec` and `Cmd`: {}.",
+                installed.join(", ")
+            ));
+        }
+        lines.join("\n")
+    }
 }

@@ -27,10 +27,9 @@ use serde_json::Value;
 use tokio::sync::{Mutex, Semaphore};
 use tokio_util::sync::CancellationToken;
 
-pub(crate) use self::describe::index;
 pub(crate) use self::output::{Failure, Outcome, result_message};
 use self::syntax::SyntaxCheck;
-pub(crate) use self::table::declarations;
+pub(crate) use self::table::{declarations, exists};
 use crate::waits::Waits;
 
 /// Each round of conflicts has a winner, so this many writers can race for one file.
@@ -48,6 +47,7 @@ pub(crate) struct Tools {
 pub(crate) struct Scope {
     pub broker: Broker,
     pub pool: Pool,
+    pub moonbit: moltbot_moonbit::Compiler,
     pub policy: Arc<Policy>,
     pub agent: String,
     /// What every program starts with; its source, name and arguments are still empty.

@@ -23,7 +23,9 @@ static TABLE: LazyLock<Vec<Tool>> = LazyLock::new(|| {
         Tool::new(Declared, multi_edit::declaration(), |tools, args| multi_edit::call(tools, args).boxed()),
         Tool::new(Declared, run::declaration(), |tools, args| run::call(tools, args).boxed()),
         Tool::new(Declared, exec::declaration(), |tools, args| exec::call(tools, args).boxed()),
-        Tool::new(Declared, describe::declaration(), |_, args| ready(describe::call(&args)).boxed()),
+        Tool::new(Declared, describe::declaration(), |tools, args| {
+            ready(describe::call(tools, &args)).boxed()
+        }),
         Tool::new(Declared, indirect::declaration(), |tools, args| indirect::call(tools, args).boxed()),
         Tool::new(OnDemand, exec::process::declaration(), |tools, args| {
             exec::process::call(tools, args).boxed()
@@ -71,6 +73,10 @@ pub(super) fn find(name: &str) -> Result<&'static Tool, Failure> {
         let known: Vec<_> = TABLE.iter().map(|tool| tool.declaration.name.as_str()).collect();
         Failure::invalid(format!("There is no tool {name:?}. The tools are {}.", known.join(", ")))
     })
+}
+
+pub(crate) fn exists(name: &str) -> bool {
+    find(name).is_ok()
 }
 
 /// The same list for every request.

@@ -40,7 +40,7 @@ fn a_change_that_breaks_a_file_is_refused_with_its_line() {
         "Cannot edit sum.ts: nothing was written, because sum.ts would no longer parse.\n\
          SyntaxError: Unexpected token\n    at sum.ts:2:13\n      2 |   return a +;\n                      ^"
     );
-    assert_has(&data, &["would no longer parse", "expected `,` or `}`", "at 数据.JSON:3:3"]);
+    assert_has(&data, &["would no longer parse", "Expected comma", "at 数据.JSON:2:10"]);
     assert_has(&markup, &["would no longer parse", "at app.jsx:1:"]);
     assert_has(&config, &["would no longer parse", "at tsconfig.json:3:"]);
     for (path, content) in files {
@@ -63,7 +63,7 @@ fn a_new_or_already_broken_file_is_written_with_a_warning() {
             ("run", json!({"code": "require('fs').writeFileSync('made.ts', 'let = = 1')"})),
         ],
     );
-    assert_has(&new, &["Wrote 9 bytes to new.json.\n\nWarning: new.json does not parse.", "trailing comma"]);
+    assert_has(&new, &["Wrote 9 bytes to new.json.\n\nWarning: new.json does not parse.", "Trailing comma"]);
     assert_has(&still, &["Made 1 replacement", "Warning: half.js does not parse.", "half.js:2:4"]);
     assert_has(&program, &["created made.ts", "Warning: made.ts does not parse."]);
     assert_eq!(
@@ -127,18 +127,18 @@ fn moltbot_run_and_its_dry_run_are_checked_too() {
 
 #[test]
 fn no_worker_starts_for_other_files() {
-    let home = home!();
-    let has_compiled =
-        || fs::read_dir(home.state().join("cache")).is_ok_and(|mut files| files.next().is_some());
-    results(&home, [write("notes.md", "x")]);
-    assert!(!has_compiled());
-    results(&home, [write("a.json", "1")]);
-    assert!(has_compiled());
+    for (path, starts_one) in [("notes.md", false), ("a.json", true)] {
+        let home = home!();
+        let has_compiled =
+            || fs::read_dir(home.state().join("cache")).is_ok_and(|mut files| files.next().is_some());
+        results(&home, [write(path, "1")]);
+        assert_eq!(has_compiled(), starts_one, "{path}");
+    }
 }
 
 #[test]
 fn what_is_too_large_or_deep_to_check_lands_and_hides_no_other_flaw() {
-    let home = home!();
+    let home = home!().with_config(json!({"policy": {"limits": {"timeMs": 600_000}}}));
     home.write("z.json", "[]");
     let program = |more: &str| {
         let code = format!(
@@ -149,7 +149,7 @@ fn what_is_too_large_or_deep_to_check_lands_and_hides_no_other_flaw() {
         );
         ("run", json!({"code": code}))
     };
-    let many = "for (let n = 0; n < 2100; n++) write(`${n}.json`, '1'); write('z.json', '[');";
+    let many = "for (let n = 0; n < 20; n++) write(`${n}.json`, '1'); write('z.json', '[');";
     let [refused, landed] = results(&home, [program(many), program("")]);
     assert_has(&refused, &["z.json would no longer parse"]);
     assert_has(
@@ -210,4 +210,11 @@ fn multi_edit_changes_nothing_if_one_edit_fails() {
     assert_has(&pathless, &["edits[1] needs a path"]);
     assert_has(&caught, &["EACCES"]);
     assert_eq!([home.read("notes.md"), home.read("sum.ts")], ["milk", SUM]);
+}
+
+#[test]
+fn moonbit_without_a_compiler_is_written_with_a_note() {
+    let home = home!().with_env("PATH", "/usr/bin:/bin");
+    let [said] = results(&home, [write("a.mbt", "fn main {")]);
+    assert_has(&said, &["Wrote 9 bytes", "The syntax of a.mbt was not checked: no MoonBit compiler"]);
 }

@@ -317,7 +317,7 @@ fn an_argument_of_the_wrong_type_and_one_meaning_is_taken() {
             ("edit", json!({"path": "a.txt", "oldText": "2", "newText": 1.10})),
         ],
     );
-    assert_eq!([text, float, args], ["3\n", "2\n3\n", "[ '1', '2.5', 'true', '4' ]\n"]);
+    assert_eq!([text, float, args], ["3\n", "2\n3\n", "[ '1', '2.5', 'true', '4' ]"]);
     assert_eq!(list, "Made 1 replacement in a.txt.");
     assert_has(&fraction, &["offset: invalid type"]);
     assert_has(&lossy, &["newText: invalid type"]);
@@ -337,7 +337,7 @@ fn a_program_that_worked_is_saved_and_run_again_by_path() {
     );
     let later =
         request_after(&home, Wire::OpenAi, &[("run", json!({"path": "programs/sum.ts", "args": ["abc"]}))]);
-    assert_eq!([tried, later.last_tool_result().unwrap()], ["0cc175\n", "900150\n"]);
+    assert_eq!([tried, later.last_tool_result().unwrap()], ["0cc175", "900150"]);
     assert_has(&later.system(), &["saved in the workspace and run again by path"]);
 }
 
@@ -374,6 +374,7 @@ fn the_libraries_in_the_prompts_index_are_described_on_demand() {
         ("moltbot", "export function grep("),
         ("moltbot/office", "xlsx.write("),
         ("Cmd", "pipe(next: Command)"),
+        ("moonbit", "read_text"),
     ];
     let request =
         request_after(&home!(), Wire::OpenAi, &libraries.map(|(id, _)| ("tool_describe", json!({"id": id}))));
@@ -382,4 +383,12 @@ fn the_libraries_in_the_prompts_index_are_described_on_demand() {
         assert!(!request.system().contains(declaration));
         assert_has(&described, &[declaration]);
     }
+}
+
+#[test]
+fn the_prompt_names_installed_wasi_tools() {
+    let home = home!();
+    home.write(home.state().join("tools/esbuild.wasm"), "");
+    let request = request_after(&home, Wire::OpenAi, &[("tool_describe", json!({"id": "Cmd"}))]);
+    assert_has(&request.system(), &["for `exec` and `Cmd`: esbuild."]);
 }

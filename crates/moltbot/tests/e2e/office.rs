@@ -87,6 +87,14 @@ fn markdown_comes_back_from_a_document_as_it_went_in() {
 }
 
 #[test]
+fn a_long_document_is_cut_into_sections_only_between_blocks() {
+    let markdown = [REPORT, &format!("```\n{}end\n```\n", "# code\n\n".repeat(60))].join("\n");
+    let markdown = [&*markdown; 5].join("\n");
+    let code = format!("docx.write('a.docx', {}); return docx.read('a.docx')", json!(markdown));
+    assert_eq!(evaluate(&home!(), &code), markdown);
+}
+
+#[test]
 fn a_document_is_read_through_split_runs_styles_and_tracked_changes() {
     let home = home!();
     let body = r#"<w:document><w:body>

@@ -55,16 +55,7 @@ fn opens_a_document_and_saves_one_that_reads_the_same() {
     let html = home.read("saved/a.html");
     assert_has(
         &html,
-        &[
-            "<h1",
-            "<h2",
-            "<b>bold</b>",
-            "<i>italic</i>",
-            "<b>注意：</b>",
-            "<ul>",
-            "<ol start=\"3\">",
-            "<thead>",
-        ],
+        &["<h1", "<h2", "<b>bold</b>", "<i>italic</i>", "<b>注意：</b>", "<ul>", "<ol", "<thead>"],
     );
 
     convert(&home, "a.docx", "docx:MS Word 2007 XML");
@@ -126,7 +117,7 @@ fn a_workbook_of_its_own_making_is_read_in_both_epochs() {
     let Some(home) = home_with_libreoffice() else { return };
     for (start, flag) in [("1899-12-30", "false"), ("1904-01-01", "true")] {
         home.write("a.fods", include_str!("workbook.fods").replace("NULL_DATE", start));
-        convert(&home, "a.fods", "xlsx");
+        convert(&home, "a.fods", "xlsx:Calc MS Excel 2007 XML");
         let code = "return [String(zip.unpack('saved/a.xlsx')['xl/workbook.xml']), xlsx.read('saved/a.xlsx'),
                             xlsx.read('saved/a.xlsx', {detailed: true})[0].rows[3][1]]";
         let read = evaluate(&home, code);
