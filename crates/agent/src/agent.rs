@@ -66,9 +66,7 @@ impl Agent {
     }
 
     pub fn model(&self) -> Result<Model, Error> {
-        let config = &self.services.config;
-        let env = |name: &str| config.env.get(name).map(str::to_owned);
-        Ok(moltbot_models::choose(self.settings.model.as_deref(), &config.providers, env)?)
+        Ok(self.services.config.model(self.settings.model.as_deref())?)
     }
 
     /// The tools for one turn, or for one program that the owner started.

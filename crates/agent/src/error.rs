@@ -21,7 +21,7 @@ pub enum Error {
     #[error(transparent)]
     Broker(#[from] moltbot_broker::Error),
     #[error(transparent)]
-    NoModel(#[from] moltbot_models::ChooseError),
+    NoModel(#[from] moltbot_config::NoModel),
     #[error(transparent)]
     Model(#[from] moltbot_models::Error),
     #[error(transparent)]

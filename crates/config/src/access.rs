@@ -128,7 +128,7 @@ impl Config {
         ]
     }
 
-    fn uses_password(&self) -> Result<bool, Error> {
+    pub(crate) fn uses_password(&self) -> Result<bool, Error> {
         match self.gateway.auth.mode {
             None => Ok(self.given_password().is_some()),
             Some(AuthMode::Password) => Ok(true),

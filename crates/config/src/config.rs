@@ -21,6 +21,9 @@ pub struct Config {
     pub env: Env,
     /// `models.providers`.
     pub providers: Providers,
+    /// The references in `agents.defaults.models`, by their aliases in lower case.
+    pub model_aliases: std::collections::BTreeMap<String, String>,
+    pub queue: crate::QueueSettings,
     /// What the owner should be told, once.
     pub warnings: Vec<Diagnostic>,
     /// The config file, present or not, with its includes and the `.env` files that were read. Whoever can
@@ -44,6 +47,12 @@ impl Config {
     /// Reads the config with `env` as the top layer of variables, and then the `.env` in `current_dir`.
     pub fn load_with(paths: Paths, env: Env, current_dir: Option<&Path>) -> Result<Self, Error> {
         Self::load_from(&paths, &Surroundings { env, current_dir: current_dir.map(Path::to_owned) }, None)
+    }
+
+    /// The config that an empty file would give, for reporting on a gateway while its file is broken.
+    pub fn defaults(paths: &Paths) -> Result<Self, Error> {
+        let surroundings = Surroundings { env: Env::of_process(), current_dir: std::env::current_dir().ok() };
+        Self::load_from(paths, &surroundings, Some("{}"))
     }
 
     /// Loads the config in the same way as this one, with any `text` standing for the main file's.
@@ -109,13 +118,22 @@ impl Config {
         };
         spellings::normalize(&mut root)?;
         variables::apply(&mut root, &mut env, &mut warnings)?;
-        let (schema::Root { agents, gateway, models, policy }, unread) = document::deserialize(&root)?;
+        let (schema::Root { agents, gateway, messages, models, policy }, unread) =
+            document::deserialize(&root)?;
         unread::report(&unread, paths.config_file(), &mut warnings)?;
+        let queue = crate::queue::resolve(&messages.queue, agents.defaults.max_concurrent);
+        let model_aliases = (agents.defaults.models.iter())
+            .filter_map(|(reference, options)| {
+                Some((options.alias.as_ref()?.to_lowercase(), reference.clone()))
+            })
+            .collect();
         let agents = agent::resolve(agents, &policy, &paths, &root)?;
         Ok(Self {
             paths,
             env,
             providers: models.providers,
+            model_aliases,
+            queue,
             warnings,
             sources,
             absent_env: None,

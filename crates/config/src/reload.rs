@@ -81,6 +81,9 @@ impl Config {
     /// Refuses what would load, but would keep a gateway from starting.
     pub(crate) fn fit_to_serve(self) -> Result<Self, Error> {
         self.gateway_access()?;
+        if self.uses_password()? {
+            self.gateway_secret()?;
+        }
         Ok(self)
     }
 

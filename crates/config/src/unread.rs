@@ -76,10 +76,10 @@ fn inherited_keys(parents: &[&str]) -> &'static str {
     match parents {
         [] => {
             "approvals attachments audio auth bindings broadcast browser budget canvasHost channels commands cron \
-             diagnostics discovery env hooks identity logging mcp media memory messages nodeHost plugins routing \
+             diagnostics discovery env hooks identity logging mcp media memory nodeHost plugins routing \
              secrets session skills talk tools tts ui web"
         }
-        ["gateway"] => "controlUi http nodes reload",
+        ["gateway"] => "controlUi nodes",
         ["gateway", "auth"] => "allowTailscale rateLimit trustedProxy",
         ["gateway", "remote"] => "sshIdentity sshTarget transport",
         ["gateway", "tailscale"] => "resetOnExit",
@@ -87,6 +87,10 @@ fn inherited_keys(parents: &[&str]) -> &'static str {
         ["gateway", "reload"] => "debounceMs deferralTimeoutMs",
         ["gateway", "http"] => "securityHeaders",
         ["gateway", "http", "endpoints", _] => "files images maxBodyBytes maxImageParts maxUrlParts",
+        ["messages"] => {
+            "ackReaction ackReactionScope groupChat inbound messagePrefix removeAckAfterReply responsePrefix tts"
+        }
+        ["messages", "queue"] => "byChannel debounceMs debounceMsByChannel drop",
         ["models"] => "bedrockDiscovery catalogRefresh mode",
         ["models", "providers", _] => "auth",
         ["models", "providers", _, "models", _] => "headers",
@@ -94,7 +98,7 @@ fn inherited_keys(parents: &[&str]) -> &'static str {
             "blockStreamingBreak blockStreamingChunk blockStreamingCoalesce blockStreamingDefault \
              bootstrapTotalMaxChars cliBackends compaction contextPruning contextTokens elevatedDefault \
              envelopeElapsed envelopeTimestamp envelopeTimezone heartbeat humanDelay imageMaxDimensionPx imageModel \
-             maxConcurrent mediaMaxMb memorySearch repoRoot sandbox subagents thinkingDefault timeFormat \
+             mediaMaxMb memorySearch repoRoot sandbox subagents thinkingDefault timeFormat \
              typingIntervalSeconds typingMode verboseDefault"
         }
         ["agents", "list" | "entries", _] => {

@@ -6,7 +6,6 @@ use std::ops::RangeInclusive;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use crate::{DeviceProof, Event, HealthResult, Method};
 
@@ -234,8 +233,8 @@ pub struct Features {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Snapshot {
-    /// Who else is connected, if the gateway tracks that.
-    pub presence: Vec<Value>,
+    /// Who is connected. It is empty for a client that may not read that.
+    pub presence: Vec<crate::Presence>,
     /// As the `health` method.
     pub health: HealthResult,
     /// The revisions of the two fields above.

@@ -88,6 +88,10 @@ impl<'a> ConfigFile<'a> {
     /// Applies a merge patch (RFC 7386) that is written in JSON5: objects merge, `null` removes a key, and
     /// anything else replaces it.
     pub fn patched(&self, changes: &str) -> Result<Draft, Error> {
+        if self.text().is_none_or(|text| text.trim().is_empty()) {
+            // Patching what an accident has left would make the loss final.
+            self.loaded.reload()?;
+        }
         let changes = syntax::parse_object(Path::new("the patch"), changes)?.to_serde_value();
         let changes = changes.and_then(|changes| changes.as_object().cloned()).unwrap_or_default();
         let tree = syntax::parse(self.path(), self.text().unwrap_or_default())?;

@@ -1,6 +1,7 @@
 //! Config files in, settings or messages out.
 #![allow(clippy::unwrap_used)]
 
+mod editing;
 mod environment;
 mod files;
 mod messages;

@@ -166,6 +166,7 @@ fn a_broken_emptied_or_vanished_file_keeps_the_last_good_config_and_says_so() {
             assert!(problems.contains("last good config") && problems.contains(expected), "{problems}");
         }
         assert_eq!(agent_ids(&mut gateway.connect()), ["ops"]);
+        assert!(change(&mut socket, "config.patch", "{}").is_err());
     }
     home.write_config(&good);
     wait_until("the problem is gone", || socket.call("health", json!({}))["problems"].is_null());
