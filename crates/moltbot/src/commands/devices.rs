@@ -24,7 +24,7 @@ pub struct Args {
     #[arg(long, global = true)]
     pub(super) json: bool,
     #[command(flatten)]
-    pub(super) target: Target,
+    pub(super) target: Box<Target>,
 }
 
 #[derive(clap::Subcommand)]

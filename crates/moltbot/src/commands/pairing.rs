@@ -16,7 +16,7 @@ pub struct Args {
     #[arg(long, global = true)]
     json: bool,
     #[command(flatten)]
-    target: Target,
+    target: Box<Target>,
 }
 
 #[derive(clap::Subcommand)]

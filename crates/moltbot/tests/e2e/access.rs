@@ -8,7 +8,7 @@ use moltbot_protocol::Identity;
 use moltbot_testkit::{Socket, TOKEN, Value, home, json};
 use serde_json::from_value;
 
-use crate::gateway::shake_hands;
+use crate::gateway::{dial, shake_hands};
 
 const READ: &str = "operator.read";
 const ADMIN: &str = "operator.admin";
@@ -121,6 +121,26 @@ fn guessing_locks_out_an_address_whatever_it_claims_but_not_its_paired_devices()
     assert_eq!(details(shake_hands(gateway.port(), json!({})))["code"], "AUTH_RATE_LIMITED");
     assert_eq!(details(device.sign_in(gateway.port(), TOKEN, &[READ]))["code"], "AUTH_RATE_LIMITED");
     device.sign_in(gateway.port(), token, &[READ]).1.unwrap();
+}
+
+#[test]
+fn http_and_websocket_guesses_share_one_count() {
+    let home = home!();
+    let gateway = home.gateway();
+    let status = |secret: &str| {
+        let mut stream = dial(gateway.port());
+        write!(
+            stream,
+            "POST /tools/invoke HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {secret}\r\n\r\n"
+        )
+        .unwrap();
+        BufReader::new(stream).lines().next().unwrap().unwrap()
+    };
+    for _ in 0..5 {
+        assert_eq!(status("guess"), "HTTP/1.1 401 Unauthorized");
+        shake_hands(gateway.port(), json!({"auth": {"token": "guess"}})).1.unwrap_err();
+    }
+    assert_eq!(status(TOKEN), "HTTP/1.1 429 Too Many Requests");
 }
 
 #[test]
