@@ -22,7 +22,7 @@ pub enum ToWorker {
     /// The first frame. Its body is the cached engine, or empty.
     Start,
     /// Its body is the program's source.
-    Run { program: Program, limits: Limits },
+    Run { program: Box<Program>, limits: Limits },
     /// Its body is a Wasm module. With `is_tool`, one that is not a plain WASI command is refused.
     Compile { is_tool: bool },
     /// Its body is a compiled module, which takes the place of the one that the worker holds.

@@ -67,7 +67,7 @@ async fn converse(
     host: &dyn Host,
 ) -> io::Result<Ending> {
     let source = mem::take(&mut program.source);
-    send(&mut worker.stdin, &ToWorker::Run { program, limits }, &source).await?;
+    send(&mut worker.stdin, &ToWorker::Run { program: Box::new(program), limits }, &source).await?;
 
     let capacity = u32::try_from(limits.memory_bytes).unwrap_or(u32::MAX);
     let in_transit = Semaphore::new(capacity as usize);

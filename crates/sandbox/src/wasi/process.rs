@@ -78,7 +78,7 @@ impl Process {
         let time = match clock {
             WALL_CLOCK => UNIX_EPOCH.elapsed().unwrap_or_default(),
             // Go takes a reading of zero for a broken clock.
-            ..=LAST_CLOCK => self.started.elapsed().max(Duration::from_nanos(1)),
+            1..=LAST_CLOCK => self.started.elapsed().max(Duration::from_nanos(1)),
             _ => return Err(Errno::Invalid),
         };
         time.as_nanos().try_into().map_err(|_| Errno::Overflow)

@@ -61,7 +61,7 @@ fn serve() -> wasmtime::Result<()> {
     let mut module = None;
     loop {
         let (program, limits) = match link.next_order()? {
-            (ToWorker::Run { program, limits }, source) => (Program { source, ..program }, limits),
+            (ToWorker::Run { program, limits }, source) => (Program { source, ..*program }, limits),
             (ToWorker::Compile { is_tool }, wasm) => {
                 jail::limit_memory(COMPILER_BYTES)?;
                 reply(&link, compile(&engine, &wasm, is_tool))?;
