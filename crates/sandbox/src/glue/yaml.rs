@@ -7,6 +7,8 @@ use super::text::{self, DECODE_FIRST};
 use crate::calls::Fault;
 
 const MAX_NODES: usize = 2_000_000;
+/// What aliases may repeat in all: a scalar is one event, and a list or a map two more than it holds.
+const MAX_REPEATED_EVENTS: usize = 100_000;
 const MAX_DOCUMENTS: usize = 100_000;
 
 /// Every document, as a JSON array.
@@ -15,6 +17,7 @@ pub fn parse(body: &[u8]) -> Result<Vec<u8>, Fault> {
     let options = serde_saphyr::options! {
         // As in YAML 1.2, `no` is a word, and Norway's code.
         strict_booleans: true,
+        alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: MAX_REPEATED_EVENTS },
         budget: serde_saphyr::budget! {
             max_nodes: MAX_NODES,
             max_events: 2 * MAX_NODES,
