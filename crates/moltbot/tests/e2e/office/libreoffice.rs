@@ -18,7 +18,7 @@ fn home_with_libreoffice() -> Option<Home> {
         .is_err_and(|error| error.kind() == ErrorKind::NotFound)
     {
         // Past the harness, which would capture it.
-        writeln!(io::stderr(), "SKIPPED: LibreOffice is not installed; .ci/office installs it").unwrap();
+        io::stderr().write_all(b"SKIPPED: LibreOffice is not installed; .ci/office installs it\n").unwrap();
         return None;
     }
     Some(home!())
