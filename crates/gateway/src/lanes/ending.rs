@@ -31,7 +31,7 @@ impl Closing {
     /// With an `answer`, the agent's write to the index is about to follow, and shares the sync.
     pub fn begin(shared: &Shared, reports: Vec<Report>, end: &End, answer: Option<Answer>) -> Self {
         let with_outcome = |report: Report| {
-            let outcome = Outcome { answer: answer.clone(), ..report.outcome(end.clone()) };
+            let outcome = Outcome { answer: answer.clone().map(Box::new), ..report.outcome(end.clone()) };
             (report, outcome)
         };
         let runs: Vec<_> = reports.into_iter().map(with_outcome).collect();

@@ -34,7 +34,7 @@ pub struct Outcome {
     pub started_at: Option<u64>,
     pub ended_at: u64,
     /// Present if a model answered.
-    pub answer: Option<Answer>,
+    pub answer: Option<Box<Answer>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -66,7 +66,8 @@ async fn target(call: &Call, run: &AgentRun) -> Result<SessionKey, ErrorShape> {
 }
 
 fn result(outcome: Outcome) -> Value {
-    let agent_meta = outcome.answer.map(|Answer { session_id, provider, model, usage }| {
+    let agent_meta = outcome.answer.map(|answer| {
+        let Answer { session_id, provider, model, usage } = *answer;
         let mut counts = json!(usage);
         counts["total"] = usage.total_tokens.into();
         json!({ "sessionId": session_id, "provider": provider, "model": model, "usage": counts })
