@@ -12,7 +12,8 @@ mod install;
 mod jailed;
 mod moon;
 mod project;
-#[cfg(all(test, target_os = "linux"))]
+#[cfg(test)]
+#[cfg(target_os = "linux")]
 mod tests;
 mod warm;
 
