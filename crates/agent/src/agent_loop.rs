@@ -3,10 +3,11 @@
 //! Each message is stored before the next step begins. However the loop stops, every stored call has a
 //! result and the text that had arrived is kept.
 
-use moltbot_models::{AssistantMessage, Block, Client, Message, Model, Request, StopReason, ToolCall, Usage};
+use moltbot_models::{AssistantMessage, Block, Message, Request, StopReason, ToolCall, Usage};
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
+use crate::asking::Asker;
 use crate::attachment::Unpacker;
 use crate::conversation::Conversation;
 use crate::event::Sink;
@@ -19,8 +20,7 @@ const STEERED: &str =
     "This call was not run, because a new message came first. Repeat it if it is still wanted.";
 
 pub(crate) struct Loop<'a> {
-    pub client: &'a Client,
-    pub model: &'a Model,
+    pub asker: &'a Asker<'a>,
     pub system: &'a str,
     pub tools: &'a Tools,
     pub conversation: Conversation<'a>,
@@ -76,7 +76,7 @@ impl Loop<'_> {
             tools: tools::declarations(),
         };
         let mut text = String::new();
-        let stream = self.client.stream(self.model, request, |event| match event {
+        let stream = self.asker.ask(request, |event| match event {
             moltbot_models::Event::Thinking(piece) => (self.sink)(Event::Thinking(piece)),
             moltbot_models::Event::Text(piece) => {
                 text.push_str(piece);
@@ -90,7 +90,7 @@ impl Loop<'_> {
             content: if text.is_empty() { Vec::new() } else { vec![Block::text(text)] },
             stop_reason,
             error_message,
-            ..AssistantMessage::new(self.model)
+            ..AssistantMessage::new(self.asker.model())
         };
         let stored = match &outcome {
             Ok(Some(reply)) => reply.clone(),
@@ -99,7 +99,7 @@ impl Loop<'_> {
         };
         add(&mut self.usage, stored.usage);
         self.conversation.push(Message::Assistant(stored), self.sink).await?;
-        Ok(outcome?)
+        outcome
     }
 
     async fn skip(&mut self, call: &ToolCall, reason: Failure) -> Result<(), Error> {

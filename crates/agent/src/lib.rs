@@ -6,6 +6,7 @@
 mod agent;
 mod agent_loop;
 mod agents;
+mod asking;
 mod attachment;
 mod bridge;
 mod conversation;

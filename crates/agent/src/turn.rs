@@ -10,6 +10,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::agent::Agent;
 use crate::agent_loop::Loop;
+use crate::asking::Asker;
 use crate::attachment::Unpacker;
 use crate::conversation::Conversation;
 use crate::event::Sink;
@@ -78,16 +79,14 @@ async fn answer(
         conversation.hear(vec![Block::text(GO_ON)], id, sink).await?;
     }
 
-    let model = agent.model_for(session.entry())?;
+    let asker = Asker::new(agent, key, session.entry())?;
     let occasion = Occasion { session: Some(key.clone()), stop: stop.clone(), waits, origins, is_dry: false };
     let tools = agent.tools(principal, occasion).await?;
     let system = session_prompt::build(settings, key, principal, &session, prompt_run?, tools.index());
     let Some(mut system) = stop.run_until_cancelled(system).await.transpose()? else { return Ok(None) };
     system.extend(turn.extra_system_prompt.map(|extra| format!("\n\n{extra}")));
-    let client = &agent.services.client;
     let mut agent_loop = Loop {
-        client,
-        model: &model,
+        asker: &asker,
         system: &system,
         tools: &tools,
         conversation,
@@ -98,12 +97,12 @@ async fn answer(
         usage: Usage::default(),
     };
     let outcome = agent_loop.run().await;
-    let usage = agent_loop.usage;
+    let (usage, model) = (agent_loop.usage, asker.model());
 
     let mut fields = Map::new();
     fields.insert("modelProvider".into(), model.provider.as_str().into());
     fields.insert("model".into(), model.id.as_str().into());
-    fields.insert("contextTokens".into(), model.context_window.into());
+    fields.insert("contextTokens".into(), asker.context_window().into());
     fields.insert("abortedLastRun".into(), matches!(outcome, Ok(None)).into());
     if principal == Principal::Guest {
         fields.insert("principal".into(), "guest".into());
