@@ -43,6 +43,7 @@ pub(crate) struct Services {
     pub pool: Pool,
     pub moonbit: moltbot_moonbit::Compiler,
     pub client: Client,
+    pub budget: Arc<crate::budget::Budget>,
 }
 
 impl Services {

@@ -54,7 +54,7 @@ impl Agents {
         });
         let moonbit = moltbot_moonbit::Compiler::new(paths, env::var_os("PATH").unwrap_or_default());
         let services =
-            Services { config: config.clone(), database, broker, pool, moonbit, client: Client::new() };
+            Services { config: config.clone(), database, broker, pool, moonbit, client: Client::new(), budget: Arc::default() };
         let all =
             config.agents().iter().map(|settings| Agent::new(services.clone(), settings.clone())).collect();
         Ok(Self { all, broker: services.broker })

@@ -24,6 +24,8 @@ pub enum Error {
     NoModel(#[from] moltbot_config::NoModel),
     #[error(transparent)]
     Model(#[from] moltbot_models::Error),
+    #[error("{0}")]
+    OverBudget(String),
     #[error(transparent)]
     Program(#[from] moltbot_sandbox::Failure),
     #[error(transparent)]

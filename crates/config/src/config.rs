@@ -24,6 +24,7 @@ pub struct Config {
     /// The references in `agents.defaults.models`, by their aliases in lower case.
     pub model_aliases: std::collections::BTreeMap<String, String>,
     pub queue: crate::QueueSettings,
+    pub budget: crate::BudgetSettings,
     /// What the owner should be told, once.
     pub warnings: Vec<Diagnostic>,
     /// The config file, present or not, with its includes and the `.env` files that were read. Whoever can
@@ -118,7 +119,7 @@ impl Config {
         };
         spellings::normalize(&mut root)?;
         variables::apply(&mut root, &mut env, &mut warnings)?;
-        let (schema::Root { agents, gateway, messages, models, policy }, unread) =
+        let (schema::Root { agents, budget, gateway, messages, models, policy }, unread) =
             document::deserialize(&root)?;
         unread::report(&unread, paths.config_file(), &mut warnings)?;
         let queue = crate::queue::resolve(&messages.queue, agents.defaults.max_concurrent);
@@ -134,6 +135,7 @@ impl Config {
             providers: models.providers,
             model_aliases,
             queue,
+            budget,
             warnings,
             sources,
             absent_env: None,

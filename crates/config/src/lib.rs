@@ -9,6 +9,7 @@
 
 mod access;
 mod agent;
+mod budget;
 mod config;
 mod document;
 mod edit;
@@ -16,6 +17,7 @@ mod env;
 mod error;
 mod http_api;
 mod model;
+mod nodes;
 mod paths;
 mod queue;
 mod reload;
@@ -29,6 +31,7 @@ mod writable;
 
 pub use access::{Access, Bind, Certificate, Remote, TailscaleMode};
 pub use agent::AgentSettings;
+pub use budget::BudgetSettings;
 pub use config::{Config, DEFAULT_PORT};
 pub use edit::{ConfigFile, Draft, MASK, Views};
 pub use env::Env;

@@ -15,6 +15,7 @@ use crate::paths::is_plain_name;
 #[serde(default)]
 pub(crate) struct Root {
     pub agents: Agents,
+    pub budget: crate::BudgetSettings,
     pub gateway: Gateway,
     pub messages: Messages,
     pub models: Models,
@@ -83,6 +84,7 @@ pub(crate) struct Gateway {
     pub tls: crate::access::Tls,
     pub tailscale: crate::access::Tailscale,
     pub remote: crate::Remote,
+    pub nodes: crate::nodes::Nodes,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]

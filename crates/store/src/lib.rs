@@ -16,6 +16,7 @@ mod key;
 mod migrations;
 mod sessions;
 mod transcript;
+pub mod usage;
 
 pub use database::{Database, Pending};
 pub use error::{Error, Result};
