@@ -9,7 +9,7 @@ use moltbot_store::{Database, changesets};
 
 use crate::gate::{Gate, Mode};
 use crate::vault::Vault;
-use crate::{Approver, Error, Run, UndoError, Undone, commit, native, net, undo};
+use crate::{Approver, Error, Nodes, Run, UndoError, Undone, commit, native, net, undo};
 
 #[derive(Clone)]
 pub struct Broker(Arc<Shared>);
@@ -18,6 +18,7 @@ struct Shared {
     database: Database,
     vault: Vault,
     approver: OnceLock<Arc<dyn Approver>>,
+    nodes: OnceLock<Arc<dyn Nodes>>,
     net: net::BrokerState,
     native: native::BrokerState,
 }
@@ -42,6 +43,7 @@ impl Broker {
                 database,
                 vault: Vault::open(&folder)?,
                 approver: OnceLock::new(),
+                nodes: OnceLock::new(),
                 net: Default::default(),
                 native: Default::default(),
             }));
@@ -60,6 +62,11 @@ impl Broker {
     /// Names who puts questions to the owner; the first call counts. Until then there is nobody to ask.
     pub fn set_approver(&self, approver: Arc<dyn Approver>) {
         self.0.approver.get_or_init(|| approver);
+    }
+
+    /// Names the way to the nodes; the first call counts.
+    pub fn set_nodes(&self, nodes: Arc<dyn Nodes>) {
+        self.0.nodes.get_or_init(|| nodes);
     }
 
     pub fn begin(&self, caller: Caller) -> Run {
@@ -102,6 +109,10 @@ impl Broker {
 
     pub(crate) fn native(&self) -> &native::BrokerState {
         &self.0.native
+    }
+
+    pub(crate) fn nodes(&self) -> Option<&dyn Nodes> {
+        self.0.nodes.get().map(Arc::as_ref)
     }
 
     pub(crate) fn approver(&self) -> Option<&dyn Approver> {

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-/// Stored with requests, changesets and transcripts as `guest` or `network:HOST`.
+/// Stored with requests, changesets and transcripts as `guest`, `network:HOST` or `node:ID`.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct TextOrigin(String);
@@ -16,6 +16,10 @@ impl TextOrigin {
 
     pub fn network(host: &str) -> Self {
         Self(format!("network:{host}"))
+    }
+
+    pub fn node(id: &str) -> Self {
+        Self(format!("node:{id}"))
     }
 }
 

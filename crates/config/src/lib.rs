@@ -16,6 +16,7 @@ mod edit;
 mod env;
 mod error;
 mod http_api;
+mod memory;
 mod model;
 mod nodes;
 mod paths;

@@ -41,6 +41,7 @@ pub(crate) struct AgentDefaults {
     pub user_timezone: Option<NamedZone>,
     pub timeout_seconds: Option<NonZeroU32>,
     pub max_concurrent: Option<NonZeroU32>,
+    pub memory_search: crate::memory::MemorySearch,
 }
 
 #[derive(Default, Deserialize)]

@@ -79,7 +79,8 @@ fn inherited_keys(parents: &[&str]) -> &'static str {
              diagnostics discovery env hooks identity logging mcp media memory nodeHost plugins routing \
              secrets session skills talk tools tts ui web"
         }
-        ["gateway"] => "controlUi nodes",
+        ["gateway"] => "controlUi",
+        ["gateway", "nodes"] => "browser pairing",
         ["gateway", "auth"] => "allowTailscale rateLimit trustedProxy",
         ["gateway", "remote"] => "sshIdentity sshTarget transport",
         ["gateway", "tailscale"] => "resetOnExit",
@@ -101,6 +102,8 @@ fn inherited_keys(parents: &[&str]) -> &'static str {
              mediaMaxMb memorySearch repoRoot sandbox subagents thinkingDefault timeFormat \
              typingIntervalSeconds typingMode verboseDefault"
         }
+        [.., "memorySearch"] => "cache chunking enabled experimental extraPaths fallback local query sources store sync",
+        [.., "memorySearch", "remote"] => "batch headers",
         ["agents", "list" | "entries", _] => {
             "agentDir groupChat heartbeat humanDelay identity memorySearch sandbox skills subagents tools"
         }

@@ -18,6 +18,7 @@ mod limits;
 mod listen;
 mod logs;
 mod methods;
+mod nodes;
 mod presence;
 mod reload;
 mod server;
@@ -47,6 +48,7 @@ struct Shared {
     hub: hub::Hub,
     lanes: lanes::Lanes,
     approvals: approvals::Approvals,
+    nodes: nodes::InFlight,
     connections: TaskTracker,
     /// Fires once the last run has ended and connections are to close.
     closing: CancellationToken,

@@ -39,6 +39,12 @@ pub const WAITING_QUESTIONS: usize = 256;
 /// Ended questions whose outcomes can still be fetched.
 pub const REMEMBERED_QUESTIONS: usize = 1000;
 
+pub const NODE_TIME: Duration = Duration::from_secs(30);
+pub const LONGEST_NODE_TIME: Duration = Duration::from_secs(60 * 60);
+pub const NODE_PARAMS_BYTES: usize = 8 * MIB;
+/// Sent to a node and not yet answered.
+pub const COMMANDS_PER_NODE: usize = 128;
+
 pub const MESSAGE_BYTES: usize = 4 * MIB;
 pub const RUN_ID_BYTES: usize = 256;
 pub const ATTACHMENTS: usize = 64;

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Places;
 use crate::net::NetGrant;
+use crate::node::NodeCommand;
 use crate::spawn::SpawnGrant;
 
 /// A piece of authority beyond the rules. Lasting grants are stored in this JSON form.
@@ -29,6 +30,7 @@ pub enum Grant {
     },
     Net(NetGrant),
     Spawn(SpawnGrant),
+    Node(Box<NodeCommand>),
 }
 
 impl Grant {
@@ -40,6 +42,7 @@ impl Grant {
             Self::Bulk { path } => format!("delete or replace many files in {}", places.show(path)),
             Self::Net(grant) => grant.describe(places),
             Self::Spawn(grant) => grant.describe(places),
+            Self::Node(grant) => grant.describe(),
         }
     }
 
@@ -52,6 +55,7 @@ impl Grant {
             Self::Bulk { .. } => "raise policy.limits.lostFiles".to_owned(),
             Self::Net(grant) => grant.as_rule(places),
             Self::Spawn(grant) => grant.as_rule(places),
+            Self::Node(grant) => grant.as_rule(),
         }
     }
 
@@ -61,6 +65,7 @@ impl Grant {
             Self::Read { .. } | Self::Write { .. } | Self::Bulk { .. } => true,
             Self::Net(grant) => grant.may_last(),
             Self::Spawn(grant) => grant.may_last(),
+            Self::Node(grant) => grant.call.is_none(),
         }
     }
 }

@@ -8,6 +8,7 @@ mod files;
 mod grant;
 mod guarded;
 pub mod net;
+pub mod node;
 mod pattern;
 mod places;
 mod rules;
@@ -16,7 +17,7 @@ pub mod spawn;
 use std::path::Path;
 
 pub use decision::{Decision, Reason, Verdict};
-pub use files::{Access, FileRequest, Shape, UNDO_FOLDER_PREFIX};
+pub use files::{Access, FileRequest, ReadableFolder, Shape, UNDO_FOLDER_PREFIX};
 pub use grant::Grant;
 pub use guarded::Repositories;
 pub use places::{Places, ReadLink};
@@ -43,6 +44,7 @@ pub struct Policy {
     files: FilePolicy,
     net: net::NetPolicy,
     spawn: spawn::SpawnPolicy,
+    nodes: node::NodeRules,
     limits: Limits,
     otherwise: Otherwise,
 }
@@ -63,6 +65,7 @@ impl Policy {
             principal,
             net: net::NetPolicy::new(&rules)?,
             spawn: spawn::SpawnPolicy::new(&rules, &places, read_link)?,
+            nodes: rules.nodes.checked()?,
             places: places.resolved(read_link),
             files,
             limits: rules.limits.or_default(),
@@ -82,6 +85,11 @@ impl Policy {
         self.files
             .decide(request, self.usable(grants))
             .unwrap_or_else(|(reason, grant)| self.undecided(reason, grant))
+    }
+
+    /// For reading many files of one folder. `None` if the folder itself may not be read.
+    pub fn readable_folder(&self, folder: &Path, grants: &[Grant]) -> Option<ReadableFolder<'_>> {
+        self.files.readable_folder(folder, self.usable(grants))
     }
 
     /// Decides on a commit that deletes or replaces `files` files, all of them below `folder`.

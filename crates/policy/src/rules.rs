@@ -8,6 +8,7 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use crate::Principal;
+use crate::node::NodeRules;
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -17,6 +18,7 @@ pub struct Rules {
     pub env: EnvRules,
     pub secrets: BTreeMap<String, SecretRule>,
     pub spawn: SpawnRules,
+    pub nodes: NodeRules,
     pub limits: LimitRules,
     pub otherwise: Option<Otherwise>,
 }
@@ -112,7 +114,7 @@ impl Rules {
     pub(crate) fn merge(layers: &[&Self]) -> Self {
         let mut all = Self::default();
         for &layer in layers {
-            let Self { fs, net, env, secrets, spawn, limits, otherwise } = layer.clone();
+            let Self { fs, net, env, secrets, spawn, nodes, limits, otherwise } = layer.clone();
             all.fs.read.extend(fs.read);
             all.fs.write.extend(fs.write);
             all.fs.deny.extend(fs.deny);
@@ -123,6 +125,8 @@ impl Rules {
             all.env.allow.extend(env.allow);
             all.secrets.extend(secrets);
             all.spawn.allow.extend(spawn.allow);
+            all.nodes.allow.extend(nodes.allow);
+            all.nodes.deny.extend(nodes.deny);
             all.limits.time_ms = limits.time_ms.or(all.limits.time_ms);
             all.limits.memory_mb = limits.memory_mb.or(all.limits.memory_mb);
             all.limits.lost_files = limits.lost_files.or(all.limits.lost_files);

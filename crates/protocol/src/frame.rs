@@ -41,7 +41,7 @@ impl Frame {
     }
 }
 
-fn without_lone_surrogates(json: &str) -> Vec<u8> {
+pub(crate) fn without_lone_surrogates(json: &str) -> Vec<u8> {
     let unit = |at: usize| u16::from_str_radix(json.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
     let mut bytes = json.as_bytes().to_vec();
     let mut at = 0;

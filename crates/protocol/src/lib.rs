@@ -34,6 +34,7 @@ mod frame;
 mod handshake;
 mod identity;
 mod logs;
+mod node;
 mod presence;
 mod run;
 mod sessions;
@@ -70,6 +71,11 @@ pub use handshake::{
     SessionDefaults, Snapshot, StateVersion, TOOL_EVENTS, VERSIONS,
 };
 pub use logs::{LogsTail, LogsTailResult};
+pub use node::{
+    NodeCancel, NodeDescribe, NodeDescribeResult, NodeError, NodeEvent, NodeInfo, NodeInvoke,
+    NodeInvokeResult, NodeList, NodeListResult, NodePayload, NodeReceipt, NodeReply, NodeRequest, SkillsBins,
+    SkillsBinsResult,
+};
 pub use presence::{Presence, PresenceEvent, SystemPresence};
 pub use run::{
     AgentEvent, AgentStream, ChatEvent, ChatMessage, ChatState, Content, Lifecycle, TextProgress, ToolPhase,

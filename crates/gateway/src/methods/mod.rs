@@ -7,6 +7,7 @@ mod config;
 mod devices;
 mod health;
 mod logs;
+mod nodes;
 mod sessions;
 mod status;
 
@@ -57,6 +58,12 @@ static METHODS: &[Entry] = &[
     Entry::new::<protocol::ApprovalResolve>(Scope::Approvals),
     Entry::new::<protocol::ApprovalRequest>(Scope::Approvals),
     Entry::new::<protocol::ApprovalWait>(Scope::Approvals),
+    Entry::new::<protocol::NodeList>(Scope::Read),
+    Entry::new::<protocol::NodeDescribe>(Scope::Read),
+    Entry::new::<protocol::NodeInvoke>(Scope::Write),
+    Entry::for_nodes::<protocol::NodeReply>(),
+    Entry::for_nodes::<protocol::NodeEvent>(),
+    Entry::for_nodes::<protocol::SkillsBins>(),
 ];
 
 /// The events that `features.events` announces.
@@ -70,6 +77,8 @@ pub static EVENTS: &[&str] = &[
     protocol::ApprovalResolved::NAME,
     protocol::PairingRequest::NAME,
     protocol::PairingResolved::NAME,
+    protocol::NodeRequest::NAME,
+    protocol::NodeCancel::NAME,
     protocol::PresenceEvent::NAME,
     protocol::Tick::NAME,
     protocol::Shutdown::NAME,

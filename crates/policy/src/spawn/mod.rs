@@ -24,7 +24,7 @@ use forms::Form;
 const KEY: &str = "policy.spawn.allow";
 
 /// Nobody checks a longer command than this before saying yes.
-const MAX_SHOWN_CHARS: usize = 16_000;
+pub(crate) const MAX_SHOWN_CHARS: usize = 16_000;
 
 /// A command whose program has been found.
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -1,0 +1,149 @@
+//! Commands for the owner's other devices. The broker decides and records; whoever hosts it reaches the nodes.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use moltbot_policy::node::{self, NodeCommand, SHORT_ID};
+use moltbot_policy::spawn::Call;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::gate::Request;
+use crate::{Error, Run, TextOrigin};
+
+/// Of an ordinary command's parameters, in a question and in the audit log.
+const SHOWN_CHARS: usize = 500;
+
+/// The way to the nodes.
+#[async_trait::async_trait]
+pub trait Nodes: Send + Sync {
+    /// Every paired node, or the one that has `wanted` for its id or name.
+    async fn list(&self, wanted: Option<&str>) -> Result<Vec<Node>, Error>;
+
+    /// The connected node that would carry out `command`.
+    async fn route(&self, wanted: Option<&str>, command: &str) -> Result<Node, Error>;
+
+    /// Dropping the future cancels the invocation.
+    async fn invoke(&self, id: &str, invocation: Invocation) -> Result<Value, Error>;
+}
+
+/// All but the id is in the node's own words.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Node {
+    pub id: String,
+    pub name: String,
+    pub platform: String,
+    pub connected: bool,
+    pub commands: Vec<String>,
+    pub permissions: BTreeMap<String, bool>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Invocation {
+    pub command: String,
+    pub params: Value,
+    pub timeout: Option<Duration>,
+}
+
+/// All that a model may say in `system.run`. A node obeys further fields, such as one that says it was approved.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+struct RunParams {
+    command: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cwd: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    env: Option<BTreeMap<String, String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    timeout_ms: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    needs_screen_recording: Option<bool>,
+}
+
+impl Run {
+    /// Every paired node, or the one that has `wanted` for its id or name.
+    pub async fn nodes(&self, wanted: Option<&str>) -> Result<Vec<Node>, Error> {
+        let request = Request { action: "list", resource: "nodes".to_owned() };
+        self.gate().require(request, |policy, _| policy.decide_node_list()).await?;
+        let nodes = self.way_to_nodes()?.list(wanted).await?;
+        nodes.iter().for_each(|node| self.mark_node(node));
+        Ok(nodes)
+    }
+
+    /// Has the node `wanted`, or else any that can, carry out a command.
+    pub async fn invoke_node(
+        &self,
+        wanted: Option<&str>,
+        mut invocation: Invocation,
+    ) -> Result<Value, Error> {
+        static SERIAL: AtomicU64 = AtomicU64::new(0);
+        let gate = self.gate();
+        let command = invocation.command.clone();
+        let request = |resource: String| Request {
+            action: "invoke",
+            resource: gate.broker.masker().mask(&resource).into_owned(),
+        };
+
+        // These come before routing, whose errors would tell a guest about the nodes.
+        let unrouted = request(format!("{} on a node", abridged(&command)));
+        gate.require_live(&unrouted)?;
+        if self.policy().decide_node_list().verdict != moltbot_policy::Verdict::Allow {
+            gate.require(unrouted, |policy, _| policy.decide_node_list()).await?;
+        }
+        let is_run = command.eq_ignore_ascii_case(node::RUN);
+        if is_run {
+            invocation.params = run_params(invocation.params)?;
+        }
+
+        let nodes = self.way_to_nodes()?;
+        let node = nodes.route(wanted, &command).await?;
+        let params = gate.broker.masker().mask(&invocation.params.to_string()).into_owned();
+        let call = node::is_asked_each_time(&command)
+            .then(|| Call { serial: SERIAL.fetch_add(1, Ordering::Relaxed), text: params.clone() });
+        let shown = match &invocation.params {
+            Value::Null => String::new(),
+            _ => format!(" with {}", abridged(&params)),
+        };
+        let needed = NodeCommand { id: node.id.clone(), name: node.name.clone(), command, call };
+        let routed = request(format!("{} on {}{shown}", needed.command, needed.node()));
+        gate.require(routed, |policy, grants| policy.decide_node(&needed, grants)).await?;
+        gate.flush_audit();
+
+        if is_run {
+            // The owner has just read this very call, so the node need not ask again.
+            invocation.params["approved"] = true.into();
+            invocation.params["approvalDecision"] = "allow-once".into();
+        }
+        // An error is in the node's words too.
+        self.mark_node(&node);
+        nodes.invoke(&node.id, invocation).await
+    }
+
+    fn way_to_nodes(&self) -> Result<&dyn Nodes, Error> {
+        let message = "nodes can be reached only from a running gateway";
+        self.gate().broker.nodes().ok_or_else(|| Error::Failed { code: "ENOTCONN", message: message.into() })
+    }
+
+    fn mark_node(&self, node: &Node) {
+        self.mark(TextOrigin::node(&format!("{:.SHORT_ID$}", node.id)));
+    }
+}
+
+fn run_params(params: Value) -> Result<Value, Error> {
+    let invalid = |why: &dyn std::fmt::Display| Error::Failed {
+        code: "EINVAL",
+        message: format!("{} takes `command`, a list of the program and its arguments: {why}", node::RUN),
+    };
+    match RunParams::deserialize(params).map_err(|error| invalid(&error))? {
+        params if params.command.is_empty() => Err(invalid(&"it is empty")),
+        params => Ok(json!(params)),
+    }
+}
+
+fn abridged(text: &str) -> String {
+    match text.char_indices().nth(SHOWN_CHARS) {
+        Some((end, _)) => format!("{}… ({} more bytes)", &text[..end], text.len() - end),
+        None => text.to_owned(),
+    }
+}

@@ -1,0 +1,35 @@
+//! `gateway.nodes`: the commands that may be sent to nodes at all, whoever asks.
+
+use serde::Deserialize;
+
+use crate::Config;
+
+/// Clawdbot has the two flat keys, and OpenClaw the nested ones. Where both are written, they add up.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Nodes {
+    allow_commands: Vec<String>,
+    deny_commands: Vec<String>,
+    commands: Commands,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default)]
+struct Commands {
+    allow: Vec<String>,
+    deny: Vec<String>,
+}
+
+impl Config {
+    /// The patterns of commands that nodes may be sent, besides the usual ones.
+    pub fn allowed_node_commands(&self) -> impl Iterator<Item = &str> {
+        let nodes = &self.gateway.nodes;
+        nodes.allow_commands.iter().chain(&nodes.commands.allow).map(String::as_str)
+    }
+
+    /// The patterns of commands that no node may be sent.
+    pub fn denied_node_commands(&self) -> impl Iterator<Item = &str> {
+        let nodes = &self.gateway.nodes;
+        nodes.deny_commands.iter().chain(&nodes.commands.deny).map(String::as_str)
+    }
+}
