@@ -8,14 +8,14 @@ use jiff::tz::TimeZone;
 use moltbot_broker::{Broker, Caller, Run, load_policy};
 use moltbot_config::{AgentSettings, Config};
 use moltbot_models::{Client, Model};
-use moltbot_policy::{Access, FileRequest, Places, Policy, Principal, Shape, Verdict};
+use moltbot_policy::{Access, Delegation, FileRequest, Places, Policy, Principal, Shape, Verdict};
 use moltbot_sandbox::{Pool, Program, ToolError, Toolbox};
 use moltbot_store::{Database, SessionKey, Sessions};
 use sha2::{Digest, Sha256};
 use tokio::sync::OnceCell;
 
 use crate::tools::{Occasion, Scope, Tools};
-use crate::{Error, workspace};
+use crate::{Error, standing, workspace};
 
 /// How much of a session's key shows in the name of its sandbox.
 const SANDBOX_NAME_CHARS: usize = 48;
@@ -74,7 +74,7 @@ impl Agent {
     pub async fn tools(&self, principal: Principal, occasion: Occasion) -> Result<Tools, Error> {
         let policy = self.policy(principal, occasion.session.as_ref()).await?;
         let Places { home, workspace, .. } = policy.places();
-        let home = if principal == Principal::Guest { workspace } else { home };
+        let home = if policy.principal() == Principal::Guest { workspace } else { home };
         let home = home.to_string_lossy().into_owned();
         // A folder of tools that cannot be read is no reason to fail a turn.
         let mut toolbox =
@@ -92,6 +92,12 @@ impl Agent {
             broker: self.services.broker.clone(),
             pool: self.services.pool.clone(),
             moonbit: self.services.moonbit.clone(),
+            memory: crate::memory::Memory {
+                services: self.services.clone(),
+                policy: policy.clone(),
+                agent: self.settings.id.clone(),
+                session: occasion.session.clone(),
+            },
             policy,
             agent: self.settings.id.clone(),
             surroundings,
@@ -107,12 +113,15 @@ impl Agent {
         Ok(broker.begin_quiet(Caller { agent, session, label: "load prompt".to_owned(), policy }))
     }
 
-    /// Each guest session has a workspace, and so a policy, of its own.
+    /// Each session of a guest or a sub-agent has a workspace, and so a policy, of its own.
     pub async fn policy(
         &self,
         principal: Principal,
         session: Option<&SessionKey>,
     ) -> Result<Arc<Policy>, Error> {
+        if let Some(key) = session.filter(|key| standing::is_subagent(key)) {
+            return self.prepare_subagent(key).await;
+        }
         match principal {
             Principal::Owner => {
                 let prepare = || self.prepare(principal, self.settings.workspace.clone());
@@ -122,14 +131,41 @@ impl Agent {
         }
     }
 
+    /// Its authority comes from the agent that started it, which need not be this one.
+    async fn prepare_subagent(&self, key: &SessionKey) -> Result<Arc<Policy>, Error> {
+        let entry = self.sessions.entry(key).await?;
+        let spawner = entry.as_ref().and_then(|entry| entry.text("spawnedBy")).unwrap_or(key.as_str());
+        let config = self.services.config.clone();
+        let lead = config.agent(SessionKey::parse(spawner, key.agent_id())?.agent_id())?.clone();
+        let ([_, own], sandbox) = (self.settings.policy.clone(), self.sandbox(Some(key)));
+        let prepare = move || {
+            workspace::ensure(&sandbox, true)?;
+            let layers = lead.policy.each_ref();
+            let workspaces: Vec<_> = config.agents().iter().map(|agent| agent.workspace.clone()).collect();
+            let delegation = Delegation {
+                lead: Arc::new(load_policy(
+                    Principal::Owner,
+                    places(&config, lead.workspace.clone()),
+                    &layers,
+                )?),
+                layers: &layers,
+                own: &own,
+                sandbox,
+                workspaces: &workspaces,
+            };
+            Ok(Arc::new(Policy::for_subagent(delegation, &|path| std::fs::read_link(path).ok())?))
+        };
+        tokio::task::spawn_blocking(prepare).await.unwrap_or(Err(Error::Panic))
+    }
+
     /// Makes sure of the workspace, and only then compiles the rules, which resolve the links on its path.
     async fn prepare(&self, principal: Principal, workspace: PathBuf) -> Result<Arc<Policy>, Error> {
         let (config, settings) = (self.services.config.clone(), self.settings.clone());
         let prepare = move || {
             workspace::ensure(&workspace, settings.skip_bootstrap || principal == Principal::Guest)?;
-            let places =
-                Places { home: config.paths.home().to_owned(), workspace, protected: config.protected() };
-            Ok(Arc::new(load_policy(principal, places, &settings.policy.each_ref())?))
+            let places = places(&config, workspace);
+            let policy = load_policy(principal, places, &settings.policy.each_ref())?;
+            Ok(Arc::new(policy.with_colleagues(settings.team.colleagues)))
         };
         tokio::task::spawn_blocking(prepare).await.unwrap_or(Err(Error::Panic))
     }
@@ -146,6 +182,10 @@ impl Agent {
         );
         self.services.config.paths.sandboxes_dir().join(&self.settings.id).join(name)
     }
+}
+
+fn places(config: &Config, workspace: PathBuf) -> Places {
+    Places { home: config.paths.home().to_owned(), workspace, protected: config.protected() }
 }
 
 fn closed_folders(policy: &Policy) -> Vec<String> {

@@ -1,8 +1,10 @@
 //! What goes into a turn, what is reported while it runs, and how it ends.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
+use moltbot_broker::TextOrigin;
 use moltbot_models::{AssistantMessage, Message, ToolCall, ToolResultMessage, Usage};
 use moltbot_policy::Principal;
 use moltbot_store::SessionKey;
@@ -16,6 +18,8 @@ pub struct Turn {
     /// Who is speaking. In a session that is a guest's, or ever was, the owner too has a guest's rights.
     pub principal: Principal,
     pub input: Input,
+    /// Where the text came from, if another session wrote it.
+    pub origins: BTreeSet<TextOrigin>,
     /// Takes the place of `agents.defaults.timeoutSeconds`.
     pub timeout: Option<Duration>,
     /// Follows the system prompt, in this turn alone.
@@ -30,6 +34,7 @@ impl Turn {
             principal: standing::principal_of(&session),
             session,
             input: Input { id: None, text: text.into(), attachments: Vec::new() },
+            origins: BTreeSet::new(),
             timeout: None,
             extra_system_prompt: None,
             queue: None,
@@ -70,8 +75,36 @@ pub enum Event<'a> {
     ToolStart(&'a ToolCall),
     /// Follows every `ToolStart`, also when the turn is aborted.
     ToolResult(&'a ToolResultMessage),
+    Compaction(CompactionCause, Compaction<'a>),
     /// The turn will end with this reply. The write to the index comes next, and others can share its sync.
     Answered(&'a Reply),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum CompactionCause {
+    /// The next request was near the model's window.
+    Threshold,
+    /// The provider refused a request as too long.
+    Overflow,
+    Manual,
+    /// The main session starts afresh.
+    Reset,
+}
+
+/// Every start is followed by one of the other two.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Compaction<'a> {
+    Started,
+    Done(Compacted),
+    /// It failed for this reason, or else was stopped. The conversation is as it was.
+    Abandoned(Option<&'a str>),
+}
+
+/// The size of a request on either side of a compaction. It displays as a reply for the owner.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Compacted {
+    pub tokens_before: u64,
+    pub tokens_after: u64,
 }
 
 /// The one way in which a turn ended. Whatever text had arrived by then is in the transcript.
@@ -86,7 +119,7 @@ pub enum Ending {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Reply {
     pub session_id: String,
-    /// The model's last message, which is the answer.
+    /// The model's last message, which is the answer. It has no text if that was `NO_REPLY`.
     pub message: AssistantMessage,
     /// The sum over all of the turn's requests.
     pub usage: Usage,

@@ -8,7 +8,7 @@ use moltbot_policy::Principal;
 use moltbot_store::{Session, SessionKey};
 use serde::{Deserialize, Serialize};
 
-use crate::Error;
+use crate::{Agents, Error};
 
 const NOTE_KIND: &str = "moltbot.standing.v1";
 /// The parts of a key that come before the id of a group, a room or a single sender.
@@ -26,6 +26,19 @@ pub(crate) fn principal_of(key: &SessionKey) -> Principal {
     if is_shared { Principal::Guest } else { Principal::Owner }
 }
 
+pub(crate) fn is_subagent(key: &SessionKey) -> bool {
+    key.rest().starts_with("subagent:") && principal_of(key) == Principal::Owner
+}
+
+impl Agents {
+    /// Where a session's text has come from so far, its running turn included.
+    pub async fn origins_of(&self, key: &SessionKey) -> Result<BTreeSet<TextOrigin>, Error> {
+        let note = self.agent(Some(key.agent_id()))?.sessions.note(key, NOTE_KIND).await?;
+        let standing = note.map(|json| serde_json::from_str::<Standing>(json.get())).transpose();
+        Ok(standing.map_err(moltbot_store::Error::from)?.unwrap_or_default().origins)
+    }
+}
+
 impl Standing {
     /// Admits a turn for `principal`. The first one that is a guest's makes a new session a guest's for good.
     pub async fn admit(key: &SessionKey, session: &Session, principal: Principal) -> Result<Self, Error> {
@@ -33,6 +46,13 @@ impl Standing {
             Some(json) => serde_json::from_str(json.get()).map_err(moltbot_store::Error::from)?,
             None => Self::default(),
         };
+        if is_subagent(key) {
+            // It has a guest's standing, but reads its lead's files, which no real guest may.
+            let standing = Self { guest: true, ..standing };
+            return (principal == Principal::Owner)
+                .then_some(standing)
+                .ok_or_else(|| Error::OwnersSession(key.clone()));
+        }
         let is_shared = principal_of(key) == Principal::Guest;
         if standing.guest || (principal == Principal::Owner && !is_shared) {
             return Ok(standing);

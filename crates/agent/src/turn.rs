@@ -1,7 +1,6 @@
 //! What surrounds the loop in one turn: the session's lock, the prompt, the time limit and the index.
 
 use std::pin::pin;
-use std::sync::Mutex;
 
 use moltbot_models::{AssistantMessage, Block, ErrorKind, Message, StopReason, Usage};
 use moltbot_policy::Principal;
@@ -9,16 +8,17 @@ use serde_json::{Map, Value, json};
 use tokio_util::sync::CancellationToken;
 
 use crate::agent::Agent;
-use crate::agent_loop::Loop;
-use crate::asking::Asker;
+use crate::agent_loop::{Loop, add_usage};
 use crate::attachment::Unpacker;
+use crate::compaction::{self, Compactor};
 use crate::conversation::Conversation;
 use crate::event::Sink;
+use crate::repetition::Repetition;
 use crate::resumption::Resumption;
+use crate::stage::Stage;
 use crate::standing::Standing;
-use crate::tools::Occasion;
 use crate::waits::Waits;
-use crate::{Error, Event, Reply, Turn, session_prompt};
+use crate::{Error, Event, Reply, Turn, silence};
 
 /// Stands in for a message whose turn was cut off, if something else has been said in its session since.
 const GO_ON: &str = "[An earlier message was never answered, because Moltbot stopped. Carry on with it now.]";
@@ -55,8 +55,13 @@ async fn answer(
     waits: Waits,
 ) -> Result<Option<Reply>, Error> {
     let (key, settings) = (&turn.session, &agent.settings);
-    let lock = agent.sessions.lock(key, &settings.workspace);
-    let Some(session) = stop.run_until_cancelled(lock).await.transpose()? else { return Ok(None) };
+    let lock = || stop.run_until_cancelled(agent.sessions.lock(key, &settings.workspace));
+    let Some(mut session) = lock().await.transpose()? else { return Ok(None) };
+    if compaction::start_afresh_if_due(agent, &turn, &session, stop, waits.clone(), sink).await? {
+        drop(session);
+        let Some(fresh) = lock().await.transpose()? else { return Ok(None) };
+        session = fresh;
+    }
     let resumption = turn.input.id.as_ref().and_then(|id| Resumption::find(&session, id));
     if let Some(Resumption { joined, last_reply }) = &resumption {
         turn.queue.iter().for_each(|queue| queue.rejoin(joined));
@@ -64,55 +69,56 @@ async fn answer(
             return repeat_ending(session.id(), reply.clone(), sink);
         }
     }
-    let standing = Standing::admit(key, &session, turn.principal).await?;
-    let (principal, origins) = (standing.principal(), Mutex::new(standing.origins().clone()));
+    let mut standing = Standing::admit(key, &session, turn.principal).await?;
+    standing.add(turn.origins.clone(), &session).await?;
+    let principal = standing.principal();
     // This teaches the masker the agent's secrets, so it comes first. Its failure must not cost the message.
-    let prompt_run = agent.prompt_run(key).await;
-    let masker = agent.services.broker.masker();
-    let mut conversation =
-        Conversation::resume(&session, standing, masker, settings.time_zone.clone(), sink).await?;
+    let stage = Stage::set(agent, key, &session, &standing, stop, waits).await;
+    let mut conversation = Conversation::resume(agent, &session, standing, sink).await?;
     let unpacker = Unpacker { agent, session: key, principal, stop };
     let id = turn.input.id.clone();
     if resumption.is_none() {
+        if let Ok(Some(stage)) = &stage {
+            conversation.tell_of(&stage.prompt.gained).await?;
+        }
         conversation.hear(unpacker.content(turn.input).await, id, sink).await?;
     } else if matches!(conversation.messages().last(), Some(Message::Assistant(_))) {
         conversation.hear(vec![Block::text(GO_ON)], id, sink).await?;
     }
 
-    let asker = Asker::new(agent, key, session.entry())?;
-    let occasion = Occasion { session: Some(key.clone()), stop: stop.clone(), waits, origins, is_dry: false };
-    let tools = agent.tools(principal, occasion).await?;
-    let system = session_prompt::build(settings, key, principal, &session, prompt_run?, tools.index());
-    let Some(mut system) = stop.run_until_cancelled(system).await.transpose()? else { return Ok(None) };
-    system.extend(turn.extra_system_prompt.map(|extra| format!("\n\n{extra}")));
+    let Some(mut stage) = stage? else { return Ok(None) };
+    stage.prompt.text.extend(turn.extra_system_prompt.map(|extra| format!("\n\n{extra}")));
     let mut agent_loop = Loop {
-        asker: &asker,
-        system: &system,
-        tools: &tools,
+        stage: &stage,
+        compactor: Compactor::new(&stage),
+        repetition: Repetition::default(),
         conversation,
         queue: turn.queue.as_deref(),
         unpacker,
         sink,
-        stop,
         usage: Usage::default(),
     };
     let outcome = agent_loop.run().await;
-    let (usage, model) = (agent_loop.usage, asker.model());
+    let (mut usage, model) = (agent_loop.usage, stage.asker.model());
+    add_usage(&mut usage, agent_loop.compactor.usage);
 
     let mut fields = Map::new();
     fields.insert("modelProvider".into(), model.provider.as_str().into());
     fields.insert("model".into(), model.id.as_str().into());
-    fields.insert("contextTokens".into(), asker.context_window().into());
+    fields.insert("contextTokens".into(), stage.asker.context_window().into());
+    if let count @ 1.. = session.compactions() {
+        fields.insert("compactionCount".into(), count.into());
+    }
     fields.insert("abortedLastRun".into(), matches!(outcome, Ok(None)).into());
     if principal == Principal::Guest {
         fields.insert("principal".into(), "guest".into());
     }
-    let origins = tools.origins().clone();
+    let origins = stage.tools.origins().clone();
     if !origins.is_empty() {
         fields.insert("origins".into(), json!(origins));
     }
     let reply = |message| Reply { session_id: session.id().to_owned(), message, usage };
-    let outcome = outcome.map(|message| message.map(reply));
+    let outcome = outcome.map(|message| message.map(silence::shown_reply).map(reply));
     if let Ok(Some(reply)) = &outcome {
         fields.extend(token_counts(usage, &reply.message));
         sink(Event::Answered(reply));
@@ -130,6 +136,7 @@ fn repeat_ending(
     message: AssistantMessage,
     sink: Sink<'_>,
 ) -> Result<Option<Reply>, Error> {
+    let message = silence::shown_reply(message);
     sink(Event::Text(&message.text()));
     match message.stop_reason {
         StopReason::Aborted => Ok(None),

@@ -1,4 +1,4 @@
-//! The time that a turn has spent waiting for its owner, which no limit counts.
+//! The time that a turn has spent waiting for its owner or for another session, which no limit counts.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -19,17 +19,30 @@ struct Tally {
     open: Option<(Instant, usize)>,
 }
 
+pub(crate) struct Pause(Waits);
+
+impl Drop for Pause {
+    fn drop(&mut self) {
+        self.0.close();
+    }
+}
+
 impl Waits {
     /// Counts the waits of `run` for as long as it lives.
     pub fn follow(&self, run: &Run) {
         let (waits, mut waiting) = (self.clone(), run.waiting());
         tokio::spawn(async move {
             while waiting.wait_for(|&waiting| waiting).await.is_ok() {
-                waits.tally().open.get_or_insert((Instant::now(), 0)).1 += 1;
+                let _pause = waits.pause();
                 let _ = waiting.wait_for(|&waiting| !waiting).await;
-                waits.close();
             }
         });
+    }
+
+    /// Counts a wait until the result is dropped.
+    pub fn pause(&self) -> Pause {
+        self.tally().open.get_or_insert((Instant::now(), 0)).1 += 1;
+        Pause(self.clone())
     }
 
     /// Includes a wait that is still going on.

@@ -8,6 +8,7 @@ use moltbot_policy::{Places, Policy, Principal, RuleError, Rules};
 use moltbot_store::{Database, changesets};
 
 use crate::gate::{Gate, Mode};
+use crate::sessions::Team;
 use crate::vault::Vault;
 use crate::{Approver, Error, Nodes, Run, UndoError, Undone, commit, native, net, undo};
 
@@ -19,6 +20,7 @@ struct Shared {
     vault: Vault,
     approver: OnceLock<Arc<dyn Approver>>,
     nodes: OnceLock<Arc<dyn Nodes>>,
+    team: OnceLock<Arc<dyn Team>>,
     net: net::BrokerState,
     native: native::BrokerState,
 }
@@ -44,6 +46,7 @@ impl Broker {
                 vault: Vault::open(&folder)?,
                 approver: OnceLock::new(),
                 nodes: OnceLock::new(),
+                team: OnceLock::new(),
                 net: Default::default(),
                 native: Default::default(),
             }));
@@ -67,6 +70,11 @@ impl Broker {
     /// Names the way to the nodes; the first call counts.
     pub fn set_nodes(&self, nodes: Arc<dyn Nodes>) {
         self.0.nodes.get_or_init(|| nodes);
+    }
+
+    /// Names the way to other sessions; the first call counts.
+    pub fn set_team(&self, team: Arc<dyn Team>) {
+        self.0.team.get_or_init(|| team);
     }
 
     pub fn begin(&self, caller: Caller) -> Run {
@@ -113,6 +121,10 @@ impl Broker {
 
     pub(crate) fn nodes(&self) -> Option<&dyn Nodes> {
         self.0.nodes.get().map(Arc::as_ref)
+    }
+
+    pub(crate) fn team(&self) -> Option<&dyn Team> {
+        self.0.team.get().map(Arc::as_ref)
     }
 
     pub(crate) fn approver(&self) -> Option<&dyn Approver> {

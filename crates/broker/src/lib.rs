@@ -25,6 +25,7 @@ mod origin;
 mod overlay;
 mod plan;
 mod run;
+pub mod sessions;
 mod staging;
 mod survey;
 mod undo;

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-/// Stored with requests, changesets and transcripts as `guest`, `network:HOST` or `node:ID`.
+/// Stored with requests, changesets and transcripts as `guest`, `agent:ID`, `network:HOST` or `node:ID`.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct TextOrigin(String);
@@ -12,6 +12,11 @@ pub struct TextOrigin(String);
 impl TextOrigin {
     pub fn guest() -> Self {
         Self("guest".to_owned())
+    }
+
+    /// A message that a session of this agent wrote.
+    pub fn agent(id: &str) -> Self {
+        Self(format!("agent:{id}"))
     }
 
     pub fn network(host: &str) -> Self {

@@ -34,14 +34,20 @@ pub struct AgentSettings {
     pub skip_bootstrap: bool,
     /// How many characters of each workspace file go into the prompt.
     pub bootstrap_max_chars: usize,
+    pub compaction: crate::CompactionSettings,
+    /// When its main session starts afresh.
+    pub reset: crate::ResetSettings,
     /// The top-level `policy`, then the agent's own: the layers for `Policy::new`, through `each_ref`.
     pub policy: [Rules; 2],
+    pub team: crate::TeamSettings,
 }
 
 /// Returns at least one agent, the default one first.
 pub(crate) fn resolve(
     agents: Agents,
+    reset: crate::ResetSettings,
     shared_policy: &Rules,
+    between_agents: &crate::team::AgentToAgent,
     paths: &Paths,
     document: &Node,
 ) -> Result<Vec<AgentSettings>, Diagnostic> {
@@ -65,10 +71,13 @@ pub(crate) fn resolve(
             workspace: workspace(&entry, index == 0, &defaults, paths),
             model: model(&entry, &defaults),
             time_zone: time_zone.clone(),
+            compaction: defaults.compaction,
+            reset,
             timeout: Duration::from_secs(timeout_seconds.into()),
             skip_bootstrap: entry.skip_bootstrap.unwrap_or(defaults.skip_bootstrap),
             bootstrap_max_chars: max_chars.map_or(DEFAULT_BOOTSTRAP_MAX_CHARS, NonZeroU32::get) as usize,
             policy: [shared_policy.clone(), entry.policy],
+            team: crate::team::resolve(&entry.id.0, &entry.subagents, &defaults.subagents, between_agents),
             id: entry.id.0,
             name: entry.name,
         }

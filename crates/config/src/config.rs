@@ -37,6 +37,8 @@ pub struct Config {
     surroundings: Surroundings,
     resolved: Resolved,
     pub(crate) gateway: schema::Gateway,
+    pub(crate) bindings: Vec<crate::bindings::Binding>,
+    pub(crate) memory_search: crate::memory::MemorySearch,
 }
 
 impl Config {
@@ -119,22 +121,25 @@ impl Config {
         };
         spellings::normalize(&mut root)?;
         variables::apply(&mut root, &mut env, &mut warnings)?;
-        let (schema::Root { agents, budget, gateway, messages, models, policy }, unread) =
+        let (schema::Root { agents, bindings, budget, gateway, messages, models, policy, session, tools }, unread) =
             document::deserialize(&root)?;
         unread::report(&unread, paths.config_file(), &mut warnings)?;
+        let memory_search = agents.defaults.memory_search.clone();
         let queue = crate::queue::resolve(&messages.queue, agents.defaults.max_concurrent);
         let model_aliases = (agents.defaults.models.iter())
             .filter_map(|(reference, options)| {
                 Some((options.alias.as_ref()?.to_lowercase(), reference.clone()))
             })
             .collect();
-        let agents = agent::resolve(agents, &policy, &paths, &root)?;
+        let agents = agent::resolve(agents, session.reset, &policy, &tools.agent_to_agent, &paths, &root)?;
+        crate::bindings::check(&bindings, &agents, &root)?;
         Ok(Self {
             paths,
             env,
             providers: models.providers,
             model_aliases,
             queue,
+            memory_search,
             budget,
             warnings,
             sources,
@@ -142,6 +147,7 @@ impl Config {
             surroundings,
             resolved: Resolved(if is_absent { serde_json::Value::Null } else { root.to_json() }),
             agents,
+            bindings,
             gateway,
         })
     }

@@ -9,7 +9,9 @@
 
 mod access;
 mod agent;
+mod bindings;
 mod budget;
+mod compaction;
 mod config;
 mod document;
 mod edit;
@@ -24,6 +26,7 @@ mod queue;
 mod reload;
 mod schema;
 mod spellings;
+mod team;
 mod text_file;
 mod token;
 mod unread;
@@ -32,7 +35,9 @@ mod writable;
 
 pub use access::{Access, Bind, Certificate, Remote, TailscaleMode};
 pub use agent::AgentSettings;
+pub use bindings::{PeerKind, Source};
 pub use budget::BudgetSettings;
+pub use compaction::{CompactionSettings, MemoryFlush, ResetSettings};
 pub use config::{Config, DEFAULT_PORT};
 pub use edit::{ConfigFile, Draft, MASK, Views};
 pub use env::Env;
@@ -42,3 +47,4 @@ pub use model::NoModel;
 pub use moltbot_models::Secret;
 pub use paths::Paths;
 pub use queue::{QueueMode, QueueSettings};
+pub use team::TeamSettings;

@@ -15,11 +15,19 @@ use crate::paths::is_plain_name;
 #[serde(default)]
 pub(crate) struct Root {
     pub agents: Agents,
+    pub bindings: Vec<crate::bindings::Binding>,
     pub budget: crate::BudgetSettings,
     pub gateway: Gateway,
     pub messages: Messages,
     pub models: Models,
     pub policy: Rules,
+    pub tools: Tools,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Tools {
+    pub agent_to_agent: crate::team::AgentToAgent,
 }
 
 #[derive(Default, Deserialize)]
@@ -36,11 +44,13 @@ pub(crate) struct AgentDefaults {
     pub model: ModelChoice,
     /// By model reference.
     pub models: BTreeMap<String, ModelOptions>,
+    pub compaction: crate::CompactionSettings,
     pub skip_bootstrap: bool,
     pub bootstrap_max_chars: Option<NonZeroU32>,
     pub user_timezone: Option<NamedZone>,
     pub timeout_seconds: Option<NonZeroU32>,
     pub max_concurrent: Option<NonZeroU32>,
+    pub subagents: crate::team::Subagents,
     pub memory_search: crate::memory::MemorySearch,
 }
 
@@ -58,6 +68,8 @@ pub(crate) struct AgentEntry {
     pub bootstrap_max_chars: Option<NonZeroU32>,
     #[serde(default)]
     pub policy: Rules,
+    #[serde(default)]
+    pub subagents: crate::team::Subagents,
 }
 
 #[derive(Default, Deserialize)]
@@ -115,7 +127,7 @@ pub(crate) struct Models {
 }
 
 /// In lower case, since it names a folder and is part of session keys.
-#[derive(Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 #[serde(try_from = "String")]
 pub(crate) struct AgentId(pub String);
 
@@ -134,7 +146,7 @@ impl TryFrom<String> for AgentId {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 #[serde(try_from = "String")]
 pub(crate) struct NonBlank(pub String);
 

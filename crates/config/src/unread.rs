@@ -75,12 +75,19 @@ fn changes_nothing(keys: &[&str], value: &Value) -> bool {
 fn inherited_keys(parents: &[&str]) -> &'static str {
     match parents {
         [] => {
-            "approvals attachments audio auth bindings broadcast browser budget canvasHost channels commands cron \
+            "approvals attachments audio auth broadcast browser budget canvasHost channels commands cron \
              diagnostics discovery env hooks identity logging mcp media memory nodeHost plugins routing \
-             secrets session skills talk tools tts ui web"
+             secrets skills talk tts ui web"
         }
         ["gateway"] => "controlUi",
         ["gateway", "nodes"] => "browser pairing",
+        ["tools"] => {
+            "allow alsoAllow byProvider deny elevated exec fs links loopDetection media message profile sandbox \
+             sessions subagents web"
+        }
+        ["agent" | "agents", .., "subagents"] => {
+            "archiveAfterMinutes maxChildrenPerAgent maxSpawnDepth model runTimeoutSeconds thinking"
+        }
         ["gateway", "auth"] => "allowTailscale rateLimit trustedProxy",
         ["gateway", "remote"] => "sshIdentity sshTarget transport",
         ["gateway", "tailscale"] => "resetOnExit",
@@ -88,6 +95,12 @@ fn inherited_keys(parents: &[&str]) -> &'static str {
         ["gateway", "reload"] => "debounceMs deferralTimeoutMs",
         ["gateway", "http"] => "securityHeaders",
         ["gateway", "http", "endpoints", _] => "files images maxBodyBytes maxImageParts maxUrlParts",
+        ["session"] => {
+            "agentToAgent dmScope identityLinks idleMinutes mainKey maintenance resetByChannel resetByType \
+             resetTriggers scope sendPolicy store typingIntervalSeconds typingMode"
+        }
+        [.., "compaction"] => "keepRecentTokens maxHistoryShare mode model reserveTokens",
+        [.., "compaction", "memoryFlush"] => "forceFlushTranscriptBytes prompt softThresholdTokens systemPrompt",
         ["messages"] => {
             "ackReaction ackReactionScope groupChat inbound messagePrefix removeAckAfterReply responsePrefix tts"
         }
@@ -97,15 +110,15 @@ fn inherited_keys(parents: &[&str]) -> &'static str {
         ["models", "providers", _, "models", _] => "headers",
         ["agent"] | ["agents", "defaults"] => {
             "blockStreamingBreak blockStreamingChunk blockStreamingCoalesce blockStreamingDefault \
-             bootstrapTotalMaxChars cliBackends compaction contextPruning contextTokens elevatedDefault \
+             bootstrapTotalMaxChars cliBackends contextPruning contextTokens elevatedDefault \
              envelopeElapsed envelopeTimestamp envelopeTimezone heartbeat humanDelay imageMaxDimensionPx imageModel \
-             mediaMaxMb memorySearch repoRoot sandbox subagents thinkingDefault timeFormat \
+             mediaMaxMb memorySearch repoRoot sandbox thinkingDefault timeFormat \
              typingIntervalSeconds typingMode verboseDefault"
         }
         [.., "memorySearch"] => "cache chunking enabled experimental extraPaths fallback local query sources store sync",
         [.., "memorySearch", "remote"] => "batch headers",
         ["agents", "list" | "entries", _] => {
-            "agentDir groupChat heartbeat humanDelay identity memorySearch sandbox skills subagents tools"
+            "agentDir groupChat heartbeat humanDelay identity memorySearch sandbox skills tools"
         }
         ["agent" | "agents", .., "model"] => "fallbacks",
         ["agent" | "agents", .., "models", _] => "params streaming",
@@ -118,7 +131,7 @@ fn summary(mut keys: Vec<String>) -> String {
     const SHOWN: usize = 8;
 
     let restricts =
-        |key: &str| ["tools", "sandbox", "approvals", "budget"].iter().any(|name| key.ends_with(name));
+        |key: &str| ["tools", "sandbox", "approvals", "budget"].iter().any(|name| key.contains(name));
     keys.sort_by_key(|key| (!restricts(key), key.matches('.').count()));
     let more = match keys.len().saturating_sub(SHOWN) {
         0 => String::new(),

@@ -10,6 +10,7 @@ mod approvals;
 mod approver;
 mod auth;
 mod claim;
+mod commands;
 mod error;
 mod http;
 mod hub;
@@ -24,7 +25,9 @@ mod reload;
 mod server;
 mod socket;
 mod status;
+mod stored;
 mod tailscale;
+mod teamwork;
 mod tls;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -37,6 +40,7 @@ use self::claim::Claim;
 pub use self::claim::Running;
 pub use self::error::Error;
 pub use self::logs::{LogFile, tail_log};
+pub use self::methods::schema;
 pub use self::server::Gateway;
 pub use self::status::status;
 
@@ -49,6 +53,7 @@ struct Shared {
     lanes: lanes::Lanes,
     approvals: approvals::Approvals,
     nodes: nodes::InFlight,
+    teamwork: teamwork::Board,
     connections: TaskTracker,
     /// Fires once the last run has ended and connections are to close.
     closing: CancellationToken,

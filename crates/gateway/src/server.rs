@@ -41,11 +41,13 @@ impl Gateway {
             lanes: Default::default(),
             approvals: Default::default(),
             nodes: Default::default(),
+            teamwork: Default::default(),
             connections: Default::default(),
             closing: Default::default(),
         });
         shared.agents().broker().set_approver(Arc::new(approver::Clients(Arc::downgrade(&shared))));
         shared.agents().broker().set_nodes(Arc::new(crate::nodes::ForBroker(Arc::downgrade(&shared))));
+        shared.agents().broker().set_team(Arc::new(crate::teamwork::Sessions(Arc::downgrade(&shared))));
         Ok(Self { server: http::Server::new(&shared), shared, listening: None, tasks: JoinSet::new() })
     }
 

@@ -41,6 +41,7 @@ pub enum Reason {
     /// Any other cause, as a whole clause.
     Because(String),
     Guest,
+    Subagent,
     NoRule,
 }
 
@@ -75,6 +76,9 @@ impl fmt::Display for Reason {
             Self::LostFiles(limit) => write!(f, "policy.limits.lostFiles is {limit}"),
             Self::Because(clause) => f.write_str(clause),
             Self::Guest => f.write_str("a guest may only use its own workspace and read public pages"),
+            Self::Subagent => f.write_str(
+                "a sub-agent may only use its own workspace, and read public pages and the files that its lead may",
+            ),
             Self::NoRule => f.write_str("no rule allows it"),
         }
     }

@@ -13,6 +13,7 @@ mod pattern;
 mod places;
 mod rules;
 pub mod spawn;
+mod team;
 
 use std::path::Path;
 
@@ -25,6 +26,7 @@ pub use rules::{
     EnvRules, FsRules, LimitRules, Limits, NetRules, Otherwise, RuleError, Rules, SecretRule, SpawnRule,
     SpawnRules,
 };
+pub use team::{Colleagues, Delegation, SessionAccess};
 
 use files::FilePolicy;
 
@@ -47,6 +49,9 @@ pub struct Policy {
     nodes: node::NodeRules,
     limits: Limits,
     otherwise: Otherwise,
+    colleagues: Colleagues,
+    /// Present for a sub-agent, whose principal is a guest.
+    lead: Option<team::Lead>,
 }
 
 impl Policy {
@@ -70,6 +75,8 @@ impl Policy {
             files,
             limits: rules.limits.or_default(),
             otherwise: rules.otherwise.unwrap_or(Otherwise::Ask),
+            colleagues: Colleagues::default(),
+            lead: None,
         })
     }
 
@@ -82,9 +89,12 @@ impl Policy {
 
     /// Decides on a file, given what the owner has granted besides the rules.
     pub fn decide_file(&self, request: FileRequest<'_>, grants: &[Grant]) -> Decision {
-        self.files
-            .decide(request, self.usable(grants))
-            .unwrap_or_else(|(reason, grant)| self.undecided(reason, grant))
+        let decided = self.files.decide(request, self.usable(grants));
+        let own = decided.unwrap_or_else(|(reason, grant)| self.undecided(reason, grant));
+        match &self.lead {
+            Some(lead) => lead.widen(request, own),
+            None => own,
+        }
     }
 
     /// For reading many files of one folder. `None` if the folder itself may not be read.
@@ -119,7 +129,7 @@ impl Policy {
     /// What to do with a request that no rule allows or denies.
     fn undecided(&self, reason: Reason, grant: Grant) -> Decision {
         match (self.principal, self.otherwise) {
-            (Principal::Guest, _) => Decision::deny(Reason::Guest),
+            (Principal::Guest, _) => Decision::deny(self.restriction()),
             (Principal::Owner, Otherwise::Ask) => {
                 Decision { verdict: Verdict::Ask, reason, grant: Some(grant) }
             }

@@ -50,13 +50,13 @@ impl Policy {
     pub fn decide_node_list(&self) -> Decision {
         match self.principal {
             Principal::Owner => Decision::allow(Reason::Preset("listing nodes")),
-            Principal::Guest => Decision::deny(Reason::Guest),
+            Principal::Guest => Decision::deny(self.restriction()),
         }
     }
 
     pub fn decide_node(&self, request: &NodeCommand, grants: &[Grant]) -> Decision {
         if self.principal == Principal::Guest {
-            return Decision::deny(Reason::Guest);
+            return Decision::deny(self.restriction());
         }
         if let Some(reason) = covering(DENY, &self.nodes.deny, request) {
             return Decision::deny(reason);

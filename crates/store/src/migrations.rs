@@ -14,6 +14,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/003-devices.sql"),
     include_str!("../migrations/004-inbox.sql"),
     include_str!("../migrations/005-usage.sql"),
+    include_str!("../migrations/006-errands.sql"),
 ];
 
 /// Brings the schema up to date, all at once or not at all.

@@ -15,7 +15,7 @@ use serde_json::{Map, Value};
 use tokio::sync::OnceCell;
 
 use crate::disk::{self, unblock};
-use crate::transcript::{Json, Record, Transcript};
+use crate::transcript::{Context, Json, Record, Transcript};
 use crate::{Database, Error, Result, SessionEntry, SessionKey, inbox, index};
 
 /// How many transcripts stay in memory, so that their next turn reads nothing.
@@ -106,6 +106,19 @@ impl Sessions {
         .await
     }
 
+    /// A session's latest note of this kind. It neither creates the session nor waits for a running turn.
+    pub async fn note(&self, key: &SessionKey, kind: &'static str) -> Result<Option<Json>> {
+        let Some(entry) = self.entry(key).await? else { return Ok(None) };
+        let path = self.0.folder.join(entry.file_name());
+        let transcript = self.transcript(&path);
+        unblock(move || {
+            let mut transcript = locked(&transcript);
+            transcript.refresh().map_err(Error::file(&path))?;
+            Ok(latest_note(&transcript, kind))
+        })
+        .await
+    }
+
     /// Every session, the most recently updated first.
     pub async fn list(&self) -> Result<Vec<(SessionKey, SessionEntry)>> {
         self.adopt().await?;
@@ -124,7 +137,11 @@ impl Sessions {
 
     /// Gives the key a new, empty transcript, once any turn has ended. The old one stays on the disk.
     pub async fn reset(&self, key: &SessionKey, cwd: &Path) -> Result<SessionEntry> {
-        let _session = self.lock(key, cwd).await?;
+        self.renew(key, &self.lock(key, cwd).await?).await
+    }
+
+    /// As [`Self::reset`], for the holder of the session's lock.
+    pub async fn renew(&self, key: &SessionKey, _held: &Session) -> Result<SessionEntry> {
         self.change(key, SessionEntry::renew).await
     }
 
@@ -273,6 +290,43 @@ impl Session {
         locked(&self.0.transcript).messages(usize::MAX)
     }
 
+    /// What a model is to be given of the conversation.
+    pub fn context(&self) -> Context {
+        locked(&self.0.transcript).context()
+    }
+
+    /// The first thing that `pick` makes of the messages, going back from the newest.
+    pub fn find_latest<T>(&self, pick: impl Fn(&Json) -> Option<T>) -> Option<T> {
+        locked(&self.0.transcript).records().find_map(|record| match record {
+            Record::Message { message, .. } => pick(message),
+            _ => None,
+        })
+    }
+
+    pub fn compactions(&self) -> u64 {
+        let transcript = locked(&self.0.transcript);
+        transcript.records().filter(|record| matches!(record, Record::Compaction { .. })).count() as u64
+    }
+
+    /// Puts a summary in the place of all that came before the line `first_kept`, or else of everything.
+    pub async fn append_compaction(
+        &self,
+        summary: String,
+        first_kept: Option<String>,
+        tokens_before: u64,
+        details: &impl Serialize,
+    ) -> Result<()> {
+        let details = Some(to_raw_value(details)?.into());
+        let record = Record::Compaction { summary, first_kept_entry_id: first_kept, tokens_before, details };
+        self.write(record).await.map(drop)
+    }
+
+    /// Adds a text for the model alone, and returns the id of its line.
+    pub async fn append_notice(&self, kind: &str, text: &str) -> Result<String> {
+        let content = to_raw_value(text)?.into();
+        self.write(Record::CustomMessage { custom_type: kind.to_owned(), content, display: false }).await
+    }
+
     /// Adds a message, which is on the disk when this returns.
     pub async fn append(&self, message: &impl Serialize) -> Result<()> {
         self.append_as(message, None).await.map(drop)
@@ -299,10 +353,7 @@ impl Session {
 
     /// The latest note of this kind.
     pub fn note(&self, kind: &str) -> Option<Json> {
-        locked(&self.0.transcript).records().find_map(|record| match record {
-            Record::Custom { custom_type, data } if custom_type == kind => Some(data.clone()),
-            _ => None,
-        })
+        latest_note(&locked(&self.0.transcript), kind)
     }
 
     /// Adds bookkeeping that stays with the session but is no part of the conversation.
@@ -321,6 +372,13 @@ impl Session {
         })
         .await
     }
+}
+
+fn latest_note(transcript: &Transcript, kind: &str) -> Option<Json> {
+    transcript.records().find_map(|record| match record {
+        Record::Custom { custom_type, data } if custom_type == kind => Some(data.clone()),
+        _ => None,
+    })
 }
 
 /// These mutexes guard copies of what is on the disk, which a panic elsewhere does not make useless.

@@ -5,12 +5,16 @@ mod describe;
 mod edit;
 mod exec;
 mod indirect;
+mod keep;
 mod masks;
+mod memory;
 mod multi_edit;
+mod nodes;
 mod output;
 mod printed;
 mod read;
 mod run;
+mod sessions;
 mod syntax;
 mod table;
 mod write;
@@ -48,6 +52,7 @@ pub(crate) struct Scope {
     pub broker: Broker,
     pub pool: Pool,
     pub moonbit: moltbot_moonbit::Compiler,
+    pub memory: crate::memory::Memory,
     pub policy: Arc<Policy>,
     pub agent: String,
     /// What every program starts with; its source, name and arguments are still empty.

@@ -206,7 +206,12 @@ impl Tools {
         let tools = Self { scope: self.scope.clone(), parent: Some(Arc::new(parent)) };
         let masker = self.scope.broker.masker();
         let bridge = Bridge::new(run, tools, mask_printer(masker, printer));
-        let mut outcome = pool.run(program, limits, Arc::new(bridge), stop).await;
+        // Programs that wait for sub-agents may hold every place in the pool.
+        let mut outcome = if self.scope.policy.is_subagent() {
+            pool.run_nested(program, limits, Arc::new(bridge), stop).await
+        } else {
+            pool.run(program, limits, Arc::new(bridge), stop).await
+        };
         if let Err(moltbot_sandbox::Failure::Error(report)) = &mut outcome {
             mask_text(masker, report);
         }

@@ -13,7 +13,7 @@ use serde_json::Value;
 
 use self::Listing::{Declared, OnDemand};
 use super::output::{Failure, Outcome};
-use super::{Tools, arguments, describe, edit, exec, indirect, multi_edit, read, run, write};
+use super::{Tools, arguments, describe, edit, exec, indirect, memory, multi_edit, nodes, read, run, sessions, write};
 
 static TABLE: LazyLock<Vec<Tool>> = LazyLock::new(|| {
     vec![
@@ -23,12 +23,27 @@ static TABLE: LazyLock<Vec<Tool>> = LazyLock::new(|| {
         Tool::new(Declared, multi_edit::declaration(), |tools, args| multi_edit::call(tools, args).boxed()),
         Tool::new(Declared, run::declaration(), |tools, args| run::call(tools, args).boxed()),
         Tool::new(Declared, exec::declaration(), |tools, args| exec::call(tools, args).boxed()),
+        Tool::new(Declared, memory::search_declaration(), |tools, args| memory::search(tools, args).boxed()),
+        Tool::new(OnDemand, memory::get_declaration(), |tools, args| memory::get(tools, args).boxed()),
         Tool::new(Declared, describe::declaration(), |tools, args| {
             ready(describe::call(tools, &args)).boxed()
         }),
         Tool::new(Declared, indirect::declaration(), |tools, args| indirect::call(tools, args).boxed()),
         Tool::new(OnDemand, exec::process::declaration(), |tools, args| {
             exec::process::call(tools, args).boxed()
+        }),
+        Tool::new(OnDemand, nodes::declaration(), |tools, args| nodes::call(tools, args).boxed()),
+        Tool::new(OnDemand, sessions::list::declaration(), |tools, args| {
+            sessions::list::call(tools, args).boxed()
+        }),
+        Tool::new(OnDemand, sessions::history::declaration(), |tools, args| {
+            sessions::history::call(tools, args).boxed()
+        }),
+        Tool::new(OnDemand, sessions::send::declaration(), |tools, args| {
+            sessions::send::call(tools, args).boxed()
+        }),
+        Tool::new(OnDemand, sessions::spawn::declaration(), |tools, args| {
+            sessions::spawn::call(tools, args).boxed()
         }),
     ]
 });

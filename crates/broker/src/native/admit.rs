@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use moltbot_confine::{Gap, Jail};
 use moltbot_policy::spawn::{Call, Reach, SpawnRequest, quote};
-use moltbot_policy::{Access, Decision, FileRequest, Grant, Policy, Principal, Reason, Shape, Verdict};
+use moltbot_policy::{Access, Decision, FileRequest, Grant, Policy, Principal, Shape, Verdict};
 use moltbot_store::grants;
 
 use super::checkpoint::Scope;
@@ -59,7 +59,7 @@ pub(super) async fn admit(
     gate.require_live(&request)?;
     // Before anything is looked up, since even an error would tell a guest what is on the disk.
     if gate.policy().principal() == Principal::Guest {
-        let refusal = Decision { verdict: Verdict::Deny, reason: Reason::Guest, grant: None };
+        let refusal = Decision { verdict: Verdict::Deny, reason: gate.policy().restriction(), grant: None };
         gate.require(request, |_, _| refusal.clone()).await?;
     }
 

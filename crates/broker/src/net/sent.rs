@@ -26,12 +26,12 @@ impl Run {
         sent.listed.iter().filter_map(line).chain(rest).collect()
     }
 
-    pub(super) fn note_sent(&self, what: &str) {
+    pub(crate) fn note_sent(&self, what: &str) {
         *lock(&self.net().sent).count(what) += 1;
     }
 
     /// Takes back the note of a request that never got a connection.
-    pub(super) fn retract_sent(&self, what: &str) {
+    pub(crate) fn retract_sent(&self, what: &str) {
         *lock(&self.net().sent).count(what) -= 1;
     }
 }

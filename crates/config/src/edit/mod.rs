@@ -3,6 +3,7 @@
 //! An edit works on the file's text and never on loaded settings, so comments, `${NAME}` references and includes
 //! stay as their owner wrote them. Nothing is written unless the result loads.
 
+mod agents;
 mod masks;
 mod patch;
 mod secrets;

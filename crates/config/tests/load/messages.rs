@@ -87,7 +87,7 @@ fn unknown_keys_are_warned_of_and_inherited_ones_share_a_line() {
         r#"moltbot.json:3: ["odd\u{1b}"]: is also set at moltbot.json:3, which is ignored"#,
         "moltbot.json:2: gateway.prot: unknown key, ignored",
         r#"moltbot.json:3: ["odd\u{1b}"]: unknown key, ignored"#,
-        "moltbot.json: these keys have no effect in this version: tools, agents.list[].sandbox, cron, gateway.controlUi",
+        "moltbot.json: these keys have no effect in this version: tools.deny, agents.list[].sandbox, cron, gateway.controlUi",
     ];
     assert_eq!(home.warnings(), expected);
 }

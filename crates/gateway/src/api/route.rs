@@ -1,7 +1,7 @@
 //! Which agent and session a request is for.
 
 use axum::http::HeaderMap;
-use moltbot_config::Config;
+use moltbot_config::{Config, PeerKind, Source};
 use moltbot_store::SessionKey;
 use uuid::Uuid;
 
@@ -31,7 +31,7 @@ impl Route<'_> {
         let config = shared.config();
         let agent = match header(headers, "agent-id")? {
             Some(id) => id,
-            None => agent_of(&config, self.model.unwrap_or(PRODUCT))?,
+            None => self.agent(&config, header(headers, "message-channel")?)?,
         };
         let key = match (header(headers, "session-key")?.or(self.session), self.user.map(str::trim)) {
             (Some(key), _) => key.to_owned(),
@@ -39,6 +39,16 @@ impl Route<'_> {
             (None, Some(user)) => format!("{prefix}-user:{user}"),
         };
         shared.agents().session_key(&key, Some(agent)).map_err(|error| ApiError::invalid(error.to_string()))
+    }
+
+    /// A `model` that names an agent outranks the bindings.
+    fn agent<'a>(&self, config: &'a Config, channel: Option<&str>) -> Result<&'a str, ApiError> {
+        let model = self.model.unwrap_or(PRODUCT);
+        let named = agent_of(config, model)?;
+        let peer = self.user.map(|user| (PeerKind::Dm, user));
+        let channel = channel.filter(|_| !model.contains(['/', ':']));
+        let bound = channel.and_then(|channel| config.bound_agent(&Source { channel, peer, ..Source::default() }));
+        Ok(bound.unwrap_or(named))
     }
 }
 

@@ -14,7 +14,8 @@ use uuid::Uuid;
 
 use super::lane::{self, Job};
 use super::message::Envelope;
-use super::{End, Following, Inbound, Outcome, database};
+use super::{End, Following, Inbound, Outcome, at_once, database};
+use crate::commands::Invocation;
 use crate::{Shared, limits, locked, now_ms};
 
 #[derive(Debug, thiserror::Error)]
@@ -64,18 +65,22 @@ async fn admit(
     let (run_id, session, fingerprint) =
         (message.run_id.clone(), message.session.clone(), message.fingerprint());
     let envelope = seal(&shared, message).await;
-    let stored = envelope.id.as_ref().map(|_| serde_json::to_string(&envelope)).transpose();
+    let is_at_once = Invocation::of(&envelope.message).is_some_and(|command| command.in_turn().is_none());
+    // A command that acts at once is about this moment, so it is not kept for a restart.
+    let stored =
+        envelope.id.as_ref().filter(|_| !is_at_once).map(|_| serde_json::to_string(&envelope)).transpose();
     let stored = stored.map_err(|error| Refused::NotStored(error.into()))?;
     let arrival = Arrival { run_id: run_id.clone(), session, fingerprint, message: stored };
     // The message whose turn is running is in the inbox too. One that interrupts makes room for itself.
-    let room = match envelope.mode {
-        QueueMode::Interrupt => Room { messages: u32::MAX, bytes: u32::MAX },
-        _ => Room { messages: shared.config().queue.cap, bytes: limits::WAITING_BYTES_PER_SESSION },
+    let room = if is_at_once || envelope.mode == QueueMode::Interrupt {
+        Room { messages: u32::MAX, bytes: u32::MAX }
+    } else {
+        Room { messages: shared.config().queue.cap, bytes: limits::WAITING_BYTES_PER_SESSION }
     };
 
     // Messages share their syncs, but are queued in the order in which they were stored, as a restart would.
     let admitted = CancellationToken::new();
-    let _on_return = admitted.clone().drop_guard();
+    let admitting = admitted.clone().drop_guard();
     let (added, previous) = {
         let mut state = locked(&shared.lanes.state);
         if shared.lanes.draining.is_cancelled() {
@@ -88,7 +93,12 @@ async fn admit(
     }
     match added.await.map_err(Refused::NotStored)? {
         Added::New => {
-            let run = lane::enqueue(&shared, Job::new(envelope, None, acknowledged));
+            let job = Job::new(envelope, None, acknowledged);
+            let run = if is_at_once {
+                at_once::answer(&shared, job, admitting).await
+            } else {
+                lane::enqueue(&shared, job)
+            };
             Ok(Accepted { is_repeat: false, run })
         }
         Added::Repeat => {
@@ -104,6 +114,8 @@ async fn admit(
 async fn seal(shared: &Shared, mut message: Inbound) -> Envelope {
     message.text = shared.agents().broker().masker().mask(&message.text).into_owned();
     let mode = match message.queue_mode {
+        // Asking for `/context` must not interrupt the turn that it asks about.
+        _ if message.queued_command().is_some() && !message.is_reset() => QueueMode::Followup,
         Some(mode) => mode,
         None => mode_of(shared, &message.session).await.unwrap_or_else(|| shared.config().queue.mode),
     };
@@ -157,7 +169,8 @@ pub async fn wait_for(
     }
 }
 
-async fn follow(shared: &Shared, run_id: &str) -> moltbot_store::Result<Option<Following>> {
+/// Follows a run that is queued, running, or over and still remembered.
+pub async fn follow(shared: &Shared, run_id: &str) -> moltbot_store::Result<Option<Following>> {
     if let Some(job) = locked(&shared.lanes.state).jobs.get(run_id) {
         return Ok(Some(job.follow()));
     }

@@ -6,6 +6,8 @@ use moltbot_store::SessionKey;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use crate::commands::{InTurn, Invocation, Rights};
+
 /// All that is needed to run a message, also after a restart. New fields need a default.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -16,12 +18,16 @@ pub struct Inbound {
     pub text: String,
     pub attachments: Vec<Attachment>,
     pub origin: Origin,
+    /// Present if an operator wrote the text, which may then be a command.
+    pub rights: Option<Rights>,
     /// Absent means the session's mode, or else the config's.
     pub queue_mode: Option<QueueMode>,
     /// Follows the system prompt, in this turn alone.
     pub extra_system_prompt: Option<String>,
     /// Takes the place of `agents.defaults.timeoutSeconds`.
     pub timeout_ms: Option<u64>,
+    /// Present if another session wrote it.
+    pub relay: Option<crate::teamwork::Relay>,
 }
 
 impl Inbound {
@@ -32,22 +38,40 @@ impl Inbound {
             text,
             attachments: Vec::new(),
             origin,
+            rights: None,
             queue_mode: None,
             extra_system_prompt: None,
             timeout_ms: None,
+            relay: None,
         }
     }
 
-    /// Whether it asks for a new transcript instead of a turn.
+    /// The command that it is, with its arguments, if that is one which waits in the lane.
+    pub(super) fn queued_command(&self) -> Option<(InTurn, &str)> {
+        let invocation = Invocation::of(self)?;
+        Some((invocation.in_turn()?, invocation.arguments))
+    }
+
+    /// Whether it asks for a new transcript.
     pub(super) fn is_reset(&self) -> bool {
-        let is_command =
-            ["/new", "/reset"].iter().any(|command| self.text.trim().eq_ignore_ascii_case(command));
-        is_command && self.attachments.is_empty() && !self.origin.is_guest
+        matches!(self.queued_command(), Some((InTurn::New, _)))
+    }
+
+    /// The part of the text that is for the model.
+    pub(super) fn prompt(&self) -> &str {
+        self.queued_command().map_or(&self.text, |(_, opening)| opening)
+    }
+
+    /// A guest cannot stop the owner's runs.
+    pub(super) fn may_stop(&self, other: &Self) -> bool {
+        other.origin.is_guest || !self.origin.is_guest
     }
 
     /// A turn has one authority, one prompt and one time limit.
     pub(super) fn can_share_a_turn_with(&self, other: &Self) -> bool {
         self.origin.is_guest == other.origin.is_guest
+            && self.relay.is_none()
+            && other.relay.is_none()
             && self.extra_system_prompt == other.extra_system_prompt
             && self.timeout_ms == other.timeout_ms
     }

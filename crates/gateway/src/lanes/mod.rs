@@ -3,10 +3,13 @@
 //! A message enters through `admission`, which stores it, and waits in its session's `lane`. A lane and the task
 //! that works through it exist only while the session has messages. `run` takes a turn, and `report` tells
 //! clients of it. A message leaves the stored inbox through `ending`, before anyone hears that it has ended.
+//! A slash command is answered `at_once` or `in_turn`.
 
 mod admission;
+mod at_once;
 mod ending;
 mod follow;
+mod in_turn;
 mod lane;
 mod message;
 mod report;
@@ -15,7 +18,7 @@ mod slots;
 pub mod watchers;
 
 use std::collections::HashMap;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use moltbot_store::{Database, SessionKey};
@@ -23,7 +26,7 @@ use tokio::sync::{Notify, OwnedMutexGuard};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-pub use self::admission::{Refused, accept, recover, submit, wait_for};
+pub use self::admission::{Refused, accept, follow, recover, submit, wait_for};
 pub use self::follow::{Answer, End, Following, Outcome, Progress};
 use self::lane::{Job, Lane};
 pub use self::message::{Inbound, Origin};
@@ -34,6 +37,8 @@ use crate::{Shared, locked};
 pub struct RunningTurn {
     pub run_id: String,
     pub sender_may_approve: bool,
+    /// Present if another session caused the turn.
+    pub chain: Option<crate::teamwork::Chain>,
 }
 
 #[derive(Default)]
@@ -44,7 +49,7 @@ pub struct Lanes {
     /// Once it fires, no message is accepted and no turn begins.
     draining: CancellationToken,
     tasks: TaskTracker,
-    slots: slots::Slots,
+    pub slots: slots::Slots,
     /// Held by a turn that is suspected of killing the gateway, so that it takes no other suspect down with it.
     quarantine: tokio::sync::Mutex<()>,
     arrivals: Notify,
@@ -63,6 +68,11 @@ struct State {
 /// Stops the run `run_id` of a session, or all of its runs, and returns their ids. Their endings follow.
 pub fn abort(shared: &Arc<Shared>, session: &SessionKey, run_id: Option<&str>) -> Vec<String> {
     abort_where(shared, session, "rpc", |job| run_id.is_none_or(|id| id == job.message().run_id))
+}
+
+/// Stops the runs of a message's session that its sender may stop, and returns how many there were.
+pub fn stop_for(shared: &Arc<Shared>, message: &Inbound) -> usize {
+    abort_where(shared, &message.session, "rpc", |job| message.may_stop(job.message())).len()
 }
 
 /// Stops all of a session's runs, and then keeps later ones from starting while the guard is held.
@@ -92,11 +102,15 @@ fn abort_where(
     state.lanes.get_mut(session).map(|lane| lane.abort(shared, reason, chosen)).unwrap_or_default()
 }
 
-fn database(shared: &Shared) -> Database {
+pub fn database(shared: &Shared) -> Database {
     shared.agents().broker().database().clone()
 }
 
 impl Lanes {
+    pub fn is_durable(&self) -> bool {
+        self.is_durable.load(Ordering::Relaxed)
+    }
+
     pub fn is_stopping(&self) -> bool {
         self.draining.is_cancelled()
     }
@@ -120,9 +134,18 @@ impl Lanes {
         Some(locked(&self.state).lanes.get(session)?.floor.clone().lock_owned())
     }
 
+    /// How many messages wait for a turn.
+    pub fn waiting(&self, session: &SessionKey) -> usize {
+        locked(&self.state).lanes.get(session).map_or(0, |lane| lane.waiting.len())
+    }
+
     pub fn running(&self, session: &SessionKey) -> Option<RunningTurn> {
         let state = locked(&self.state);
         let message = state.lanes.get(session)?.turn.as_ref()?.jobs.first()?.message();
-        Some(RunningTurn { run_id: message.run_id.clone(), sender_may_approve: message.origin.may_approve })
+        Some(RunningTurn {
+            run_id: message.run_id.clone(),
+            sender_may_approve: message.origin.may_approve,
+            chain: message.relay.as_ref().map(|relay| relay.chain.clone()),
+        })
     }
 }

@@ -6,19 +6,18 @@ use std::time::Duration;
 
 use moltbot_agent::{Agents, Ending, Event, Input, Queue, Reply, Turn};
 use moltbot_config::QueueMode;
-use moltbot_models::StopReason;
+use moltbot_models::{Message, StopReason};
 use moltbot_policy::Principal;
 use moltbot_store::inbox;
 use tokio::sync::Notify;
 
 use super::ending::Closing;
+use super::in_turn::{self, Next};
 use super::lane::{Job, Stop};
 use super::report::Report;
 use super::{Answer, End, database, watchers};
+use crate::commands::Failure;
 use crate::{Shared, describe, limits, locked};
-
-const RESET_REPLY: &str = "Started a new conversation.";
-const RESET_REFUSAL: &str = "This session has messages that wait for the gateway. Send this through the gateway, which will answer them first.";
 
 /// The runs that share a turn.
 struct Runs {
@@ -43,7 +42,7 @@ pub(super) async fn run(shared: &Arc<Shared>, job: Arc<Job>, stop: &Stop) {
         tracing::error!("the run {:?} in {session}: {error}", job.message().run_id);
         End::Failed { error }
     } else {
-        runs.attempt(&agents, stop).await.unwrap_or_else(|error| End::Failed { error: describe(&error) })
+        runs.attempt(&agents, stop).await.unwrap_or_else(|error| End::Failed { error: describe(&*error) })
     };
     // A client that has seen the ending must find the run over, whatever it asks next.
     if let Some(lane) = locked(&shared.lanes.state).lanes.get_mut(session) {
@@ -55,7 +54,7 @@ pub(super) async fn run(shared: &Arc<Shared>, job: Arc<Job>, stop: &Stop) {
     // The note keeps the next turn from taking the message up. It comes last, as the transcript may be the culprit.
     if is_given_up {
         match agents.inject(session, format!("[{}]", given_up())).await {
-            Ok((_, note)) => watchers::message(shared, session, &note),
+            Ok((_, note)) => watchers::message(shared, session, &note, None),
             Err(error) => tracing::warn!("{}", describe(&error)),
         }
     }
@@ -70,33 +69,27 @@ fn given_up() -> String {
 }
 
 impl Runs {
-    async fn attempt(self: &Arc<Self>, agents: &Agents, stop: &Stop) -> Result<End, moltbot_agent::Error> {
+    async fn attempt(self: &Arc<Self>, agents: &Agents, stop: &Stop) -> Result<End, Failure> {
         let (job, message) = (&self.first, self.first.message());
         let database = database(&self.shared);
         // Being in the inbox at start-up is the only trace that a first try leaves, so that it costs no sync.
         if job.tries.is_some() {
             inbox::count_try(&database, message.run_id.clone()).await?;
         }
-        if message.is_reset() {
-            // The gateway would not find an interrupted turn in the new transcript, and would start it over.
-            if job.envelope.id.is_none() && inbox::has_unfinished(&database, message.session.clone()).await? {
-                return Ok(End::Failed { error: RESET_REFUSAL.into() });
-            }
-            if let Some(reset) = stop.token.run_until_cancelled(agents.reset_session(&message.session)).await
-            {
-                reset?;
-                self.record(Event::Text(RESET_REPLY));
+        match in_turn::carry_out(agents, job, |event| self.record(event), &stop.token).await? {
+            Next::Reply(text) => {
+                self.record(Event::Text(&text));
                 return Ok(End::Done { is_cut_short: false });
             }
-        } else {
-            match self.take_turn(agents, stop).await {
+            Next::TakeTurn => match self.take_turn(agents, stop).await {
                 Ending::Done(reply) => {
                     self.answered(&reply);
                     return Ok(done(&reply));
                 }
-                Ending::Failed(error) => return Err(error),
+                Ending::Failed(error) => return Err(error.into()),
                 Ending::Aborted => {}
-            }
+            },
+            Next::Aborted => {}
         }
         Ok(End::Aborted { reason: stop.reason.get().copied().unwrap_or("rpc").into() })
     }
@@ -107,6 +100,7 @@ impl Runs {
             input: input(&self.first),
             timeout: message.timeout_ms.map(|ms| Duration::from_millis(ms).min(limits::LONGEST_TURN)),
             extra_system_prompt: message.extra_system_prompt.clone(),
+            origins: message.relay.as_ref().map(|relay| relay.origins.clone()).unwrap_or_default(),
             queue: Some(self.clone()),
             ..Turn::new(message.session.clone(), "")
         };
@@ -115,13 +109,13 @@ impl Runs {
         }
         let news = Notify::new();
         let sink = |event: Event<'_>| match event {
-            Event::Stored(stored) => watchers::message(&self.shared, &message.session, stored),
+            Event::Stored(stored) => self.stored(stored),
             Event::Answered(reply) => self.answered(reply),
             Event::Thinking(_) | Event::Text(_) => {
                 self.record(event);
                 news.notify_one();
             }
-            Event::ToolStart(_) | Event::ToolResult(_) => self.record(event),
+            Event::ToolStart(_) | Event::ToolResult(_) | Event::Compaction(..) => self.record(event),
         };
         // The first text after a quiet spell goes out at once, and what follows it in batches.
         let pace = async {
@@ -147,6 +141,12 @@ impl Runs {
         locked(&self.reports).iter_mut().for_each(|report| report.record(event));
     }
 
+    fn stored(&self, message: &Message) {
+        let mut reports = locked(&self.reports);
+        let run_id = reports.iter_mut().find_map(|report| report.claims(message).then(|| report.run_id()));
+        watchers::message(&self.shared, &self.first.message().session, message, run_id);
+    }
+
     fn answered(&self, reply: &Reply) {
         locked(&self.closing).get_or_insert_with(|| {
             let (provider, model) = (reply.message.provider.clone(), reply.message.model.clone());
@@ -170,8 +170,8 @@ impl Runs {
     fn take(&self, mut is_collecting: bool) -> Vec<Input> {
         let mut is_open = !self.shared.lanes.draining.is_cancelled();
         let joining = self.join(|job| {
-            // What follows `/new` belongs to the next conversation.
-            is_open &= job.is_acknowledged() && !job.message().is_reset();
+            // Nothing passes a command: what follows `/new` belongs to the next conversation.
+            is_open &= job.is_acknowledged() && job.message().queued_command().is_none();
             let fits = is_open && job.message().can_share_a_turn_with(self.first.message());
             let joins = match job.envelope.mode {
                 QueueMode::Steer => fits,
@@ -203,7 +203,7 @@ fn input(job: &Job) -> Input {
     let message = job.message();
     Input {
         id: job.envelope.id.clone(),
-        text: message.text.clone(),
+        text: message.prompt().to_owned(),
         attachments: message.attachments.clone(),
     }
 }

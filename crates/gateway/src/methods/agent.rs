@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use moltbot_config::{PeerKind, Source};
 use moltbot_protocol::{
     AgentRun, AgentRunResult, AgentWait, AgentWaitResult, ChatSend, ErrorCode, ErrorShape, MAIN_SESSION,
     SessionsPatch, WaitStatus,
@@ -52,7 +53,8 @@ impl Serve for AgentRun {
 }
 
 async fn target(call: &Call, run: &AgentRun) -> Result<SessionKey, ErrorShape> {
-    let agent = run.agent_id.as_deref();
+    let config = call.shared.config();
+    let agent = run.agent_id.as_deref().or_else(|| config.bound_agent(&source(run)?));
     match (&run.session_key, &run.session_id) {
         (Some(key), _) => session(call, key, agent),
         (None, None) => session(call, MAIN_SESSION, agent),
@@ -63,6 +65,16 @@ async fn target(call: &Call, run: &AgentRun) -> Result<SessionKey, ErrorShape> {
             }
         }
     }
+}
+
+fn source(run: &AgentRun) -> Option<Source<'_>> {
+    let group = run.group_id.as_deref().map(|id| (PeerKind::Group, id));
+    Some(Source {
+        channel: run.channel.as_deref()?,
+        account: run.account_id.as_deref(),
+        peer: group.or(run.to.as_deref().map(|id| (PeerKind::Dm, id))),
+        ..Source::default()
+    })
 }
 
 fn result(outcome: Outcome) -> Value {

@@ -14,6 +14,7 @@
 //! create what is missing. It prints nothing when nothing was.
 
 mod agent;
+mod agents;
 mod approvals;
 mod audit;
 mod changes;
@@ -21,7 +22,9 @@ mod devices;
 mod gateway;
 mod health;
 mod logs;
+mod nodes;
 mod pairing;
+mod memory;
 mod policy;
 mod run;
 mod sessions;
@@ -31,6 +34,7 @@ mod status;
 mod toolchain;
 mod tools;
 mod undo;
+mod usage;
 
 use std::process::ExitCode;
 
@@ -40,6 +44,8 @@ use moltbot_config::Config;
 pub enum Command {
     /// Send one message and print the reply
     Agent(agent::Args),
+    /// List, add and delete agents
+    Agents(agents::Args),
     /// Answer waiting questions, and list or revoke lasting grants
     Approvals(approvals::Args),
     /// Show the latest requests, and what was decided
@@ -54,8 +60,12 @@ pub enum Command {
     Health(health::Args),
     /// Show the end of the gateway's log
     Logs(logs::Args),
+    /// List nodes, and invoke their commands
+    Nodes(nodes::Args),
     /// Approve a pairing code
     Pairing(pairing::Args),
+    /// Search the agent's notes
+    Memory(memory::Args),
     /// Ask what the policy would decide
     Policy(policy::Args),
     /// Run a program under the agent's policy, with no model
@@ -72,12 +82,15 @@ pub enum Command {
     Tools(tools::Args),
     /// Revert a change to files
     Undo(undo::Args),
+    /// Show tokens, cache hits and cost, and what is left of the budget
+    Usage(usage::Args),
 }
 
 pub async fn run(command: Option<Command>, config: Config) -> anyhow::Result<ExitCode> {
     match command {
         None => start::run(config).await,
         Some(Command::Agent(args)) => agent::run(args, config).await,
+        Some(Command::Agents(args)) => agents::run(args, config).await,
         Some(Command::Approvals(args)) => approvals::run(args, config).await,
         Some(Command::Audit(args)) => audit::run(args, config).await,
         Some(Command::Changes(args)) => changes::run(args, config).await,
@@ -85,7 +98,9 @@ pub async fn run(command: Option<Command>, config: Config) -> anyhow::Result<Exi
         Some(Command::Gateway(args)) => gateway::run(args, config).await,
         Some(Command::Health(args)) => health::run(args, config).await,
         Some(Command::Logs(args)) => logs::run(args, config).await,
+        Some(Command::Nodes(args)) => nodes::run(args, config).await,
         Some(Command::Pairing(args)) => pairing::run(args, config).await,
+        Some(Command::Memory(args)) => memory::run(args, config).await,
         Some(Command::Policy(args)) => policy::run(args, config).await,
         Some(Command::Run(args)) => run::run(args, config).await,
         Some(Command::Sessions(args)) => sessions::run(args, config).await,
@@ -94,5 +109,6 @@ pub async fn run(command: Option<Command>, config: Config) -> anyhow::Result<Exi
         Some(Command::Toolchain(args)) => toolchain::run(args, config).await,
         Some(Command::Tools(args)) => tools::run(args, config).await,
         Some(Command::Undo(args)) => undo::run(args, config).await,
+        Some(Command::Usage(args)) => usage::run(args, config).await,
     }
 }

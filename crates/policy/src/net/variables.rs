@@ -37,7 +37,7 @@ impl Policy {
     /// Decides whether a program sees a variable's value.
     pub fn decide_variable(&self, name: &str) -> Decision {
         if self.principal == Principal::Guest {
-            Decision::deny(Reason::Guest)
+            Decision::deny(self.restriction())
         } else if self.net.variables.secrets.contains_key(name) {
             Decision::deny(Reason::Because("it is a secret, so programs see a placeholder".to_owned()))
         } else if self.visible_variables().any(|visible| visible == name) {
@@ -53,7 +53,7 @@ impl Policy {
     pub fn decide_secret(&self, name: &str, target: &Target, sheltered: bool) -> Decision {
         let refuse = |clause: String| Decision::deny(Reason::Because(clause));
         if self.principal == Principal::Guest {
-            return Decision::deny(Reason::Guest);
+            return Decision::deny(self.restriction());
         }
         let Some(hosts) = self.net.variables.secrets.get(name) else {
             return refuse(format!("policy.secrets has no {name}"));

@@ -95,7 +95,7 @@ impl Policy {
     /// Decides whether a command may start. [`reach`](Self::reach) says what it can do then.
     pub fn decide_spawn(&self, request: &SpawnRequest, grants: &[Grant]) -> Decision {
         if self.principal == Principal::Guest {
-            return Decision::deny(Reason::Guest);
+            return Decision::deny(self.restriction());
         }
         let terms = self.spawn.terms(request);
         let needed = needed_grant(request, terms);
