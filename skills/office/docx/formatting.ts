@@ -8,6 +8,8 @@ type Element = XmlElement | undefined;
 
 /** Longer than any real chain of styles, and the end of one that is a circle. */
 const MAX_ANCESTORS = 20;
+/** In half points. LibreOffice may save a superscript as raised text, and less than this only tidies a line. */
+const LEAST_RISE = 6;
 
 export interface ListItem {
   level: number;
@@ -53,6 +55,13 @@ export class Formatting {
   isOn(properties: Element, name: string): boolean {
     const element = this.#inherited(properties, "r", name);
     return element !== undefined && !["0", "false", "off"].includes(attribute(element, "val") ?? "");
+  }
+
+  script(properties: Element): "sup" | "sub" | undefined {
+    const alignment = attribute(this.#inherited(properties, "r", "vertAlign"), "val");
+    if (alignment === "subscript") return "sub";
+    const isRaised = Number(setting(properties, "position")) >= LEAST_RISE;
+    return alignment === "superscript" || isRaised ? "sup" : undefined;
   }
 
   /** Counts the paragraph, if it is in a list. */

@@ -82,8 +82,12 @@ class Reader {
     const properties = child(element, "rPr");
     if (!properties?.children.length) return this.#spans(element, { link });
     const isOn = (name: string) => this.#formatting.isOn(properties, name);
+    if (isOn("vanish")) return [];
+    // A note's mark is raised already.
+    const script = child(element, "t") && this.#formatting.script(properties);
     const code = /code|source text/.test(this.#formatting.styleName(properties, "rStyle"));
-    return this.#spans(element, { link, code, bold: isOn("b"), italic: isOn("i"), struck: isOn("strike") });
+    const struck = isOn("strike") || isOn("dstrike");
+    return this.#spans(element, { link, code, script, struck, bold: isOn("b"), italic: isOn("i") });
   }
 
   /** The mark of the note that `element` refers to, if it does. */

@@ -7,10 +7,11 @@ export interface Span {
   italic?: boolean;
   struck?: boolean;
   code?: boolean;
+  script?: "sup" | "sub";
 }
 
 /** From the outermost in. */
-const LAYERS = ["link", "bold", "italic", "struck", "code"] as const;
+const LAYERS = ["link", "script", "bold", "italic", "struck", "code"] as const;
 const MARKS = { bold: "**", italic: "*", struck: "~~" };
 
 /** Word cuts text into runs wherever it likes, so neighbours that look alike share one pair of marks. */
@@ -27,6 +28,7 @@ export function markdownOf(spans: Span[], depth = 0): string {
     } else {
       const inner = markdownOf(group, depth + 1);
       if (!value) line += inner;
+      else if (layer === "script") line += `<${value}>${inner}</${value}>`;
       else line += layer === "link" ? link(inner, String(value)) : enclosed(inner, MARKS[layer]);
     }
   }

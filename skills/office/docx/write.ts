@@ -1,7 +1,9 @@
 // From Markdown to a document.
 
 import type { MarkedToken, Token, Tokens } from "marked";
+import { htmlToText } from "moltbot";
 import { escaped } from "../markup.ts";
+import { refuseUnknownKeys } from "../options.ts";
 import { RELATIONSHIPS, savePackage } from "../package.ts";
 import { INDENT, LEVELS, type List, NAMESPACE, numberingXml, settingsXml, stylesXml } from "./definitions.ts";
 import { parseMarkdown } from "./markdown.ts";
@@ -9,7 +11,6 @@ import { parseMarkdown } from "./markdown.ts";
 /** Width and height. */
 const PAPERS = { a4: [11_906, 16_838], letter: [12_240, 15_840] };
 const MARGIN = 1440;
-const ENTITIES: Record<string, string> = { amp: "&", lt: "<", gt: ">", quot: '"', apos: "'", nbsp: "\u00a0" };
 const RULE = '<w:pBdr><w:bottom w:val="single" w:sz="6" w:space="1" w:color="999999"/></w:pBdr>';
 
 interface Look {
@@ -17,6 +18,7 @@ interface Look {
   bold?: boolean;
   italic?: boolean;
   struck?: boolean;
+  script?: "superscript" | "subscript";
 }
 
 /** What a block lies in. */
@@ -28,6 +30,7 @@ interface Place {
 
 export function writeDocument(path: string, markdown: string, options: { paper?: string } = {}): void {
   if (typeof markdown !== "string") throw new TypeError("docx.write takes a path and a string of Markdown.");
+  refuseUnknownKeys(options, ["paper"], "docx.write");
   const paper = PAPERS[(options.paper?.toLowerCase() ?? "a4") as keyof typeof PAPERS];
   if (!paper) throw new Error('paper is "a4" or "letter".');
   const [width, height] = paper;
@@ -66,8 +69,10 @@ class Writer {
     const indent = place.depth > 0 ? `<w:ind w:left="${INDENT * place.depth}"/>` : "";
     switch (token.type) {
       case "space":
-      case "def":
         return "";
+      case "def":
+        // `[^1]: Ibid.` is a footnote to its writer, and a link's address to the parser.
+        return token.tag.startsWith("^") ? paragraph(place.style, indent, run(token.raw.trimEnd(), {})) : "";
       case "heading":
         return paragraph(`Heading${token.depth}`, "", this.#inline(token.tokens, {}));
       case "list":
@@ -100,7 +105,13 @@ class Writer {
     return written.join("");
   }
 
-  #table({ header, rows }: Tokens.Table): string {
+  #table({ header, rows, raw }: Tokens.Table): string {
+    // The parser drops the cells that have no column.
+    const overlong = raw.split("\n").find((line) => filledCells(line) > header.length);
+    if (overlong)
+      throw new Error(
+        `This row has more cells than its table's header; in text, write | as \\|: ${overlong}`,
+      );
     const width = Math.floor(this.textWidth / header.length);
     const cell = ({ tokens, align, header }: Tokens.TableCell) => {
       const content = this.#inline(tokens, { bold: header });
@@ -117,7 +128,15 @@ class Writer {
   }
 
   #inline(tokens: Token[], look: Look): string {
-    return tokens.map((token) => this.#span(token as MarkedToken, look)).join("");
+    let { script } = look;
+    const spans = tokens.map((token) => {
+      const [tag, closes, name] = (token.type === "html" && /^<(\/?)(su[bp])>$/.exec(token.raw)) || [];
+      if (!tag) return this.#span(token as MarkedToken, { ...look, script });
+      if (closes) script = look.script;
+      else script = name === "sup" ? "superscript" : "subscript";
+      return "";
+    });
+    return spans.join("");
   }
 
   #span(token: MarkedToken, look: Look): string {
@@ -151,7 +170,7 @@ class Writer {
   /** A link to a file or a share could start a program, so only those of the web and mail are live. */
   #link({ href, tokens, raw }: Tokens.Link, look: Look): string {
     if (!/^(https?|mailto):/i.test(href)) return run(raw, look);
-    const id = this.links.push(href.replaceAll(" ", "%20"));
+    const id = this.links.push(href.replaceAll("&amp;", "&").replaceAll(" ", "%20"));
     return `<w:hyperlink r:id="link${id}">${this.#inline(tokens, { ...look, style: "Hyperlink" })}</w:hyperlink>`;
   }
 }
@@ -160,13 +179,14 @@ function paragraph(style: string | undefined, properties: string, runs: string):
   return `<w:p><w:pPr>${style ? `<w:pStyle w:val="${style}"/>` : ""}${properties}</w:pPr>${runs}</w:p>`;
 }
 
-function run(text: string, { style, bold, italic, struck }: Look): string {
+function run(text: string, { style, bold, italic, struck, script }: Look): string {
   // The schema fixes their order.
   const properties = [
     style && `<w:rStyle w:val="${style}"/>`,
     bold && "<w:b/>",
     italic && "<w:i/>",
     struck && "<w:strike/>",
+    script && `<w:vertAlign w:val="${script}"/>`,
   ];
   const content = escaped(text).replace(/[^\t\n]+|[\t\n]/g, (part) => {
     if (part === "\t") return "<w:tab/>";
@@ -176,5 +196,12 @@ function run(text: string, { style, bold, italic, struck }: Look): string {
 }
 
 function decodeEntities(text: string): string {
-  return text.replace(/&(amp|lt|gt|quot|apos|nbsp);/g, (_, name) => ENTITIES[name]);
+  // The brackets keep a space from being trimmed.
+  return text.replace(/&[a-z][a-z\d]{1,31};/gi, (entity) => htmlToText(`[${entity}]`).trim().slice(1, -1));
+}
+
+/** How many cells a table's row has, up to its last that is not empty. */
+function filledCells(row: string): number {
+  const cells = row.replace(/\\./g, "x").trim().replace(/^\|/, "").split("|");
+  return cells.findLastIndex((cell) => cell.trim() !== "") + 1;
 }

@@ -13,6 +13,8 @@ export interface Detailed {
   date?: string;
   /** Without its `=`. `value` or `date` is then its last result. */
   formula?: string;
+  /** Whether it is an array formula, or the range that its results fill. By default the formula decides. */
+  array?: boolean | string;
   /** Such as `#DIV/0!`. */
   error?: string;
   format?: string;

@@ -2,10 +2,11 @@
 
 import { type XmlElement, xml } from "moltbot";
 import { attribute, child, children, localName, siblings } from "../markup.ts";
+import { refuseUnknownKeys } from "../options.ts";
 import { Package } from "../package.ts";
 import { type Cell, columnIndex, type Detailed, decodeText, MAX_COLUMNS, MAX_ROWS } from "./cells.ts";
 import { BUILT_IN_FORMATS, type Epoch, fromSerial, isDateFormat, isLocalDateFormat } from "./dates.ts";
-import { shifted } from "./formulas.ts";
+import { looksLikeArray, shifted } from "./formulas.ts";
 
 export interface Sheet {
   name: string;
@@ -27,6 +28,7 @@ interface Workbook {
 }
 
 export function readWorkbook(file: string | Uint8Array, options: { detailed?: boolean } = {}): Sheet[] {
+  refuseUnknownKeys(options, ["detailed"], "xlsx.read");
   const parts = new Package(file, ".xlsx", "workbook");
   const workbook: Workbook = {
     strings: Array.from(siblings(parts.related("sharedStrings") ?? "", "si"), textOf),
@@ -97,6 +99,11 @@ class SheetReader {
     else if (formula?.attributes.ref) this.#formula(formula, row, column);
     if (result === null && !cell.formula) return null;
     if (!isDetailed) return result ?? cell;
+    if (formula?.attributes.t === "array") {
+      const range = formula.attributes.ref ?? "";
+      const [first, last = first] = range.split(":");
+      cell.array = first === last || range;
+    } else if (cell.formula && looksLikeArray(cell.formula)) cell.array = false;
     if (style?.format) cell.format = style.format;
     if (style?.isBold) cell.bold = true;
     return cell.value !== undefined && Object.keys(cell).length === 1 ? cell.value : cell;

@@ -1,10 +1,11 @@
 // From rows of cells to a workbook. A string is always stored as one, so none can become a formula.
 
 import { escaped } from "../markup.ts";
+import { refuseUnknownKeys } from "../options.ts";
 import { RELATIONSHIPS, savePackage } from "../package.ts";
 import { columnName, type Detailed, encodeText, MAX_COLUMNS, MAX_ROWS, type Value } from "./cells.ts";
 import { isoOf, toSerial } from "./dates.ts";
-import { stored } from "./formulas.ts";
+import { looksLikeArray, stored } from "./formulas.ts";
 import { intern, NAMESPACE, Styles } from "./styles.ts";
 
 const MAX_TEXT_UNITS = 32_767;
@@ -16,7 +17,8 @@ const WIDTH = { least: 9, most: 60 };
 const MEASURED_ROWS = 200;
 /** Stands in for what a formula will show. */
 const UNKNOWN_RESULT = "1,234,567.89";
-const CELL_KEYS = ["value", "date", "formula", "error", "format", "bold"];
+const CELL_KEYS = ["value", "date", "formula", "array", "error", "format", "bold"];
+const ERROR = /^#[A-Z][A-Z\d/_]*[!?]?$/;
 
 type DetailedInput = Omit<Detailed, "value" | "date"> & { value?: Value | Date; date?: string | Date };
 type Input = Value | Date | DetailedInput | undefined;
@@ -32,6 +34,7 @@ export function writeWorkbook(path: string, given: SheetInput | SheetInput[]): v
   const sheets = [given].flat();
   if (!sheets.every((sheet) => Array.isArray(sheet?.rows)))
     throw new TypeError("xlsx.write takes a path and sheets, as in [{ name: 'Sheet1', rows: [['a', 1]] }].");
+  for (const sheet of sheets) refuseUnknownKeys(sheet, ["name", "rows", "hidden"], "A sheet");
   const active = sheets.findIndex((sheet) => !sheet.hidden);
   if (active < 0) throw new Error("A workbook needs a sheet that is not hidden.");
   const names = namesOf(sheets);
@@ -123,7 +126,7 @@ class SheetWriter {
     const wraps = typeof value === "string" && value.includes("\n");
     const isStyled = format || cell.bold || wraps;
     const style = isStyled ? ` s="${this.styles.indexOf(format, Boolean(cell.bold), wraps)}"` : "";
-    const formula = cell.formula ? `<f>${stringOf(stored(cell.formula))}</f>` : "";
+    const formula = cell.formula ? formulaXml(cell.formula, cell.array, address) : "";
     const [type, content] = cell.error ? ["e", escaped(cell.error)] : this.#content(value, formula !== "");
     return `<c r="${address}"${style} t="${type}">${formula}${value === null && !cell.error ? "" : `<v>${content}</v>`}</c>`;
   }
@@ -172,9 +175,22 @@ function gridOf(rows: Row[]): Input[][] {
 }
 
 function checked(cell: DetailedInput): DetailedInput {
-  const unknown = Object.keys(cell).find((key) => !CELL_KEYS.includes(key));
-  if (unknown) throw new Error(`a cell has no "${unknown}"; it may have ${CELL_KEYS.join(", ")}`);
+  // A promise or a map has no keys, and would pass for an empty cell.
+  const kind = Object.prototype.toString.call(cell).slice("[object ".length, -1);
+  if (kind !== "Object") throw new Error(`a cell cannot hold this ${kind}`);
+  refuseUnknownKeys(cell, CELL_KEYS, "a cell");
+  if (cell.error && !ERROR.test(cell.error))
+    throw new Error(`"${cell.error}" is not a spreadsheet's error, such as #N/A; write it as text`);
   return cell;
+}
+
+function formulaXml(formula: string, array: Detailed["array"], address: string): string {
+  const content = stringOf(stored(formula));
+  if (!(array ?? looksLikeArray(formula))) return `<f>${content}</f>`;
+  const range = typeof array === "string" ? array : address;
+  if (/^([A-Z]+\d+)(:[A-Z]+\d+)?$/.exec(range)?.[1] !== address)
+    throw new Error(`its array "${range}" must be a range that starts at ${address}`);
+  return `<f t="array" ref="${range}">${content}</f>`;
 }
 
 /** Excel refuses the whole file over a bad name. */

@@ -87,6 +87,31 @@ fn markdown_comes_back_from_a_document_as_it_went_in() {
 }
 
 #[test]
+fn raised_text_entities_and_notes_keep_their_meaning() {
+    let markdown = "10<sup>2</sup> H<sub>**2**</sub>O &copy;&nbsp;&lt;&mdash; R&D; [a](https://a.example/?b&amp;c)[^1]\n\n[^1]: Ibid.";
+    let code = format!("docx.write('a.docx', {}); return docx.read('a.docx')", json!(markdown));
+    assert_eq!(
+        evaluate(&home!(), &code),
+        "10<sup>2</sup> H<sub>**2**</sub>O ©\u{a0}<— R\\&D; [a](https://a.example/?b&c)[^1]\n\n[^1\\]: Ibid.\n"
+    );
+}
+
+#[test]
+fn an_array_formula_stays_one_and_a_plain_one_plain() {
+    let row = json!([
+        {"formula": "SUM(A2:A3*A2:A3)", "array": true},
+        {"formula": "A2:A3*2", "array": false},
+        {"formula": "TRANSPOSE(A2:A3)", "array": "C1:D1"},
+        null,
+        {"formula": "SUM(A2:A3,{1;2})&\"(A2:A3*;\""},
+    ]);
+    let code = format!(
+        "xlsx.write('a.xlsx', {{rows: [{row}]}}); return xlsx.read('a.xlsx', {{detailed: true}})[0].rows[0]"
+    );
+    assert_eq!(evaluate(&home!(), &code), row);
+}
+
+#[test]
 fn a_long_document_is_cut_into_sections_only_between_blocks() {
     let markdown = [REPORT, &format!("```\n{}end\n```\n", "# code\n\n".repeat(60))].join("\n");
     let markdown = [&*markdown; 5].join("\n");
@@ -102,7 +127,8 @@ fn a_document_is_read_through_split_runs_styles_and_tracked_changes() {
         <w:sdt><w:sdtContent><w:p><w:pPr><w:tabs><w:tab w:pos="9"/></w:tabs></w:pPr>
           <w:r><w:rPr><w:b/></w:rPr><w:t>Bo</w:t></w:r><w:proofErr/><w:r><w:rPr><w:rStyle w:val="s"/></w:rPr><w:t>ld </w:t></w:r>
           <w:del><w:r><w:delText>old</w:delText></w:r></w:del><w:ins><w:r><w:rPr><w:b w:val="0"/></w:rPr><w:t>new</w:t></w:r></w:ins>
-          <w:r><w:instrText>PAGE</w:instrText></w:r><w:r><w:footnoteReference w:id="7"/></w:r>
+          <w:r><w:rPr><w:vanish/></w:rPr><w:t>unseen</w:t></w:r><w:r><w:instrText>PAGE</w:instrText></w:r>
+          <w:r><w:rPr><w:vertAlign w:val="superscript"/></w:rPr><w:footnoteReference w:id="7"/></w:r>
         </w:p></w:sdtContent></w:sdt>
         <w:tbl><w:tr><w:tc><w:tcPr><w:gridSpan w:val="2"/></w:tcPr><w:p><w:r><w:t>wide</w:t></w:r></w:p></w:tc>
           <w:tc><w:p><w:r><w:t>last</w:t></w:r></w:p></w:tc></w:tr></w:tbl>
@@ -218,6 +244,16 @@ fn what_cannot_be_read_or_written_is_named() {
         ("xlsx.write('a.xlsx', {rows: [[{date: '2023-02-29'}]]})", "is not a date"),
         ("xlsx.write('a.xlsx', {rows: [[{f: 'A1'}]]})", "a cell has no \"f\""),
         ("xlsx.write('a.xlsx', {rows: [['x'.repeat(32768)]]})", "at most 32767 characters"),
+        ("xlsx.write('a.xlsx', {rows: [[Promise.resolve(1)]]})", "cannot hold this Promise"),
+        ("xlsx.write('a.xlsx', {rows: [[{error: 'oops'}]]})", "such as #N/A"),
+        ("xlsx.write('a.xlsx', {rows: [[{formula: 'SUM(B1;B2)'}]]})", "not semicolons"),
+        ("xlsx.write('a.xlsx', {rows: [[{formula: 'SUM(B1'}]]})", "unmatched"),
+        ("xlsx.write('a.xlsx', {rows: [[{formula: 'let(x,1,x)'}]]})", "LET cannot be written"),
+        ("xlsx.write('a.xlsx', {rows: [[{formula: 'C1:C2', array: 'B1:B2'}]]})", "starts at A1"),
+        ("xlsx.write('a.xlsx', {header: ['a'], rows: []})", "A sheet has no \"header\""),
+        ("xlsx.read('text.xlsx', {details: true})", "it may have detailed"),
+        ("docx.write('a.docx', '', {size: 'letter'})", "it may have paper"),
+        ("docx.write('a.docx', '| a |\\n|---|\\n| 1 | 2 |')", "more cells than its table's header"),
         ("require('exceljs')", "moltbot/office"),
     ];
     let attempts: Vec<_> = cases.iter().map(|(code, _)| format!("() => ({code})")).collect();

@@ -68,13 +68,13 @@ fn a_document_of_its_own_making_is_read() {
     home.write(
         "a.html",
         "<!doctype html><meta charset=utf-8><h1>会议纪要</h1><p>A <b>bold</b>, <em>stressed</em> and <strong>strong</strong> word.</p>
-         <h3>Steps</h3><ol><li>first<li>second<ul><li>detail</ul></ol>
+         <h3>10<sup>2</sup> steps</h3><ol><li>first<li>second<ul><li>detail</ul></ol>
          <table><tr><td>Name<td>Sum<tr><td colspan=2>张三</table>",
     );
     convert(&home, "a.html", "docx:MS Word 2007 XML");
     assert_eq!(
         evaluate(&home, "return docx.read('saved/a.docx')"),
-        "# 会议纪要\n\nA **bold**, *stressed* and **strong** word.\n\n### Steps\n\n1. first\n2. second\n   - detail\n\n\
+        "# 会议纪要\n\nA **bold**, *stressed* and **strong** word.\n\n### 10<sup>2</sup> steps\n\n1. first\n2. second\n   - detail\n\n\
          | Name | Sum |\n| --- | --- |\n| 张三 |  |\n"
     );
 }
@@ -110,6 +110,16 @@ fn opens_a_workbook_and_calculates_only_its_formulas() {
         evaluate(&home, "return xlsx.read('saved/a.xlsx')"),
         json!([{"name": "One", "rows": rows}, {"name": "第 二", "rows": [["n", "odd"], [41, "a\u{7}b"]]}])
     );
+}
+
+#[test]
+fn calculates_with_whole_ranges_and_newer_functions() {
+    let Some(home) = home_with_libreoffice() else { return };
+    let formulas = ["SUM(A1:A3*A1:A3)", "MAX(IF(A1:A3<3,A1:A3))", "CEILING.MATH(2.5)", "unichar(65)"];
+    let rows = json!([[3], [1], [2], formulas.map(|formula| json!({"formula": formula}))]);
+    evaluate(&home, &format!("xlsx.write('a.xlsx', {{rows: {rows}}})"));
+    convert(&home, "a.xlsx", "xlsx");
+    assert_eq!(evaluate(&home, "return xlsx.read('saved/a.xlsx')[0].rows[3]"), json!([14, 2, 3, "A"]));
 }
 
 #[test]
