@@ -65,12 +65,19 @@ pub fn make_dir(path : String) -> Unit raise Failed {
 ///|
 pub fn remove(path : String, recursive? : Bool = false) -> Unit raise Failed {
   let what : Json = if recursive { "tree" } else { "file" }
-  ignore(call_on(path, "remove", { "what": what }))
+  ignore(call_on(path, "remove", { "what": what })) catch {
+    Failed(code="EISDIR", ..) => ignore(call_on(path, "remove", { "what": "emptyDir" }))
+    error => raise error
+  }
 }
 
 ///|
 pub fn rename(from : String, to : String) -> Unit raise Failed {
-  ignore(call({ "call": "rename", "from": from, "to": to }))
+  ignore(call({ "call": "rename", "from": from, "to": to })) catch {
+    Failed(code~, message~) if code != "EACCES" =>
+      raise Failed(code~, message="\{message}, '\{from}' -> '\{to}'")
+    error => raise error
+  }
 }
 
 ///|

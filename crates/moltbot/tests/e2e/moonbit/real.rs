@@ -72,7 +72,11 @@ fn the_package_reaches_files_http_variables_and_programs() {
           println(@moltbot.read_dir("a").join(" "))
           println(@moltbot.stat("a/two.txt").size)
           @moltbot.remove("a/b", recursive=true)
+          @moltbot.make_dir("a/b")
+          @moltbot.remove("a/b")
           println(@moltbot.exists("a/b"))
+          println(code_of(() => @moltbot.remove("a")))
+          @moltbot.rename("absent", "b") catch { error => println(error) }
           println(@moltbot.exists("a"))
           println(code_of(() => ignore(@moltbot.read_text("absent"))))
           println(code_of(() => ignore(@moltbot.read_text("../private.txt"))))
@@ -92,7 +96,8 @@ fn the_package_reaches_files_http_variables_and_programs() {
     assert!(output.stderr.contains("aside\n"), "{}", output.stderr);
     assert_eq!(
         output.success(),
-        "true\nb two.txt\n6\nfalse\ntrue\nENOENT\nEACCES\nEACCES\n201\ngreeting\n你好\nteal unset\nQUIET\ntrue\ntrue\n"
+        "true\nb two.txt\n6\nfalse\nENOTEMPTY\nENOENT: no such file or directory, 'absent' -> 'b'\n\
+         true\nENOENT\nEACCES\nEACCES\n201\ngreeting\n你好\nteal unset\nQUIET\ntrue\ntrue\n"
     );
     assert_eq!(home.read("a/two.txt"), "一二");
     let visit = &site.visits()[0];
