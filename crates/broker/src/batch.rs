@@ -1,8 +1,8 @@
 //! Many reads in one request, for walking and searching a tree.
 //!
-//! Every path passes the gate and has its line in the audit log, as if it were read alone. What a batch saves
-//! is the rest: a folder is resolved and opened once for all its files. A batch never asks the owner, since
-//! one search could raise a question for each guarded file; what no grant covers is refused.
+//! Every path passes the gate. What a batch saves is the rest: a folder is resolved, opened and compared with
+//! the rules once for all its files. A batch never asks the owner, since one search could raise a question for
+//! each guarded file; what no grant covers is refused.
 
 use std::ffi::OsStr;
 use std::fs::File;
@@ -10,20 +10,17 @@ use std::io::Read;
 use std::os::fd::OwnedFd;
 use std::path::Path;
 
-use moltbot_policy::{Access, FileRequest, Shape};
-use rustix::fs::{self, Mode, OFlags};
 use rustix::io::Errno;
 
-use crate::disk::{self, FileKind, Stat};
+use crate::disk::{self, Stat};
 use crate::files::{Files, Link};
-use crate::gate::{Gate, Halt};
+use crate::gate::{FolderReads, Gate, Halt};
 use crate::overlay::Resolved;
 use crate::{DirEntry, Error, Run};
 
 /// A batch ends once it holds this much, and the caller asks again for the rest.
 const FULL_BYTES: usize = 1 << 20;
 const FULL_ENTRIES: usize = 50_000;
-const READ_ONLY: OFlags = OFlags::RDONLY.union(OFlags::NOFOLLOW).union(OFlags::CLOEXEC);
 
 /// The starts of some files.
 #[derive(Debug, Default)]
@@ -37,6 +34,7 @@ pub struct Heads {
 struct Folder<'a> {
     given: &'a OsStr,
     resolved: Resolved,
+    reads: FolderReads<'a>,
     /// Where its files really are, opened once one of them has passed the gate.
     handle: Option<OwnedFd>,
 }
@@ -67,12 +65,11 @@ impl Run {
         self.perform(move |overlay, gate| {
             let (mut files, mut heads, mut folder) = (Files { overlay, gate }, Heads::default(), None);
             files.check_room()?;
+            heads.bytes.reserve(FULL_BYTES.min(paths.len() * length) + length);
             for path in &paths {
                 let start = heads.bytes.len();
                 let read = files.open_in(&mut folder, path.as_ref()).and_then(|(file, stat)| {
-                    let wanted = stat.size.min(length as u64);
-                    heads.bytes.reserve(wanted as usize);
-                    Ok(file.take(wanted).read_to_end(&mut heads.bytes)?)
+                    Ok(file.take(stat.size.min(length as u64)).read_to_end(&mut heads.bytes)?)
                 });
                 heads.bytes.truncate(start + read.as_ref().map_or(0, |length| *length));
                 heads.lengths.push(unasked(gate, read));
@@ -86,53 +83,31 @@ impl Run {
     }
 }
 
-impl Files<'_> {
-    fn open_in<'a>(&mut self, latest: &mut Option<Folder<'a>>, path: &'a Path) -> Result<(File, Stat), Halt> {
+impl<'a> Files<'a> {
+    fn open_in(&mut self, latest: &mut Option<Folder<'a>>, path: &'a Path) -> Result<(File, Stat), Halt> {
         let (given, name) = path.parent().zip(path.file_name()).ok_or(Errno::INVAL)?;
         let folder = match latest {
             Some(folder) if folder.given == given.as_os_str() => folder,
             _ => {
                 let resolved = self.resolve(given, Link::Follow)?;
-                latest.insert(Folder { given: given.as_os_str(), resolved, handle: None })
+                let reads = self.gate.reads_in(&resolved.path);
+                latest.insert(Folder { given: given.as_os_str(), resolved, reads, handle: None })
             }
         };
         let path = folder.resolved.path.join(name);
-        self.gate.pass_file(FileRequest { access: Access::Read, path: &path, shape: Shape::File })?;
+        folder.reads.pass(&path)?;
         if let Some(errno) = folder.resolved.obstacle {
             return Err(errno.into());
         }
         let (source, entry) = self.overlay.locate(&path).ok_or(Errno::NOENT)?;
-        let (file, stat) = match entry {
-            Some(_) => disk::open(&source)?,
-            None => folder.open(&source, name)?,
+        let (file, stat) = match (entry, &mut folder.handle) {
+            (Some(_), _) => disk::open(&source)?,
+            (None, Some(handle)) => disk::open_in(handle, name)?,
+            (None, unopened) => disk::open_in(unopened.insert(disk::parent(&source)?.0), name)?,
         };
         self.overlay.seen.entry(source).or_insert(Some(stat));
         Ok((file, stat))
     }
-}
-
-impl Folder<'_> {
-    /// As [`disk::open`], for one of the folder's files that the run has not touched.
-    fn open(&mut self, source: &Path, name: &OsStr) -> Result<(File, Stat), Errno> {
-        let handle = match &mut self.handle {
-            Some(handle) => handle,
-            none => none.insert(open_folder_of(source)?),
-        };
-        let file = fs::openat(handle, name, READ_ONLY | OFlags::NONBLOCK | OFlags::NOCTTY, Mode::empty())?;
-        let stat = Stat::from(fs::fstat(&file)?);
-        if stat.kind == FileKind::File { Ok((file.into(), stat)) } else { Err(Errno::NXIO) }
-    }
-}
-
-/// One name at a time, so that a link swapped in since the path was resolved is an error.
-fn open_folder_of(file: &Path) -> Result<OwnedFd, Errno> {
-    let flags = READ_ONLY | OFlags::DIRECTORY;
-    #[cfg(target_os = "linux")]
-    let flags = flags | OFlags::PATH;
-    let mut names = file.parent().into_iter().flatten().skip(1);
-    names.try_fold(fs::open("/", flags, Mode::empty())?, |folder, name| {
-        fs::openat(folder, name, flags, Mode::empty())
-    })
 }
 
 fn unasked<T>(gate: &Gate, outcome: Result<T, Halt>) -> Result<T, Error> {

@@ -92,8 +92,15 @@ pub(crate) fn stat(path: &Path) -> io::Result<Option<Stat>> {
 
 /// Opens a regular file for reading.
 pub(crate) fn open(path: &Path) -> io::Result<(File, Stat)> {
+    let (folder, name) = parent(path)?;
+    open_in(&folder, name)
+}
+
+/// As [`open`], in a folder that [`parent`] has opened.
+pub(crate) fn open_in(folder: &OwnedFd, name: &OsStr) -> io::Result<(File, Stat)> {
     // Without NONBLOCK, opening a pipe would wait for a writer.
-    let file = open_as(path, OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOCTTY)?;
+    let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOCTTY | NO_LINK;
+    let file = fs::openat(folder, name, flags, Mode::empty())?;
     let stat = Stat::from(fs::fstat(&file)?);
     match stat.kind {
         FileKind::File => Ok((file.into(), stat)),
@@ -220,17 +227,23 @@ pub(crate) fn mount(folder: &Path) -> io::Result<Mount> {
     Ok(Mount(fs::fstat(handle.as_fd())?.st_dev as _, bind))
 }
 
-fn open_as(path: &Path, flags: OFlags) -> rustix::io::Result<OwnedFd> {
+pub(crate) fn open_as(path: &Path, flags: OFlags) -> rustix::io::Result<OwnedFd> {
     let (folder, name) = parent(path)?;
     fs::openat(folder, name, flags | NO_LINK, Mode::empty())
 }
 
 /// A handle on the folder that holds `path`, and the name in it.
-fn parent(path: &Path) -> rustix::io::Result<(OwnedFd, &OsStr)> {
+pub(crate) fn parent(path: &Path) -> rustix::io::Result<(OwnedFd, &OsStr)> {
     let flags = PASS_THROUGH | OFlags::DIRECTORY | NO_LINK;
+    let (above, name) = (path.parent().unwrap_or(path), path.file_name().unwrap_or(".".as_ref()));
+    // Linux does the whole walk in one call since 5.6. If that fails, the walk below says why.
+    #[cfg(target_os = "linux")]
+    if let Ok(folder) = fs::openat2(fs::CWD, above, flags, Mode::empty(), fs::ResolveFlags::NO_SYMLINKS) {
+        return Ok((folder, name));
+    }
     let mut folder = fs::open("/", flags, Mode::empty())?;
-    for name in path.parent().into_iter().flat_map(|parent| parent.iter().skip(1)) {
+    for name in above.iter().skip(1) {
         folder = fs::openat(folder, name, flags, Mode::empty())?;
     }
-    Ok((folder, path.file_name().unwrap_or(".".as_ref())))
+    Ok((folder, name))
 }

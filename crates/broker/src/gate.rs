@@ -1,5 +1,7 @@
 //! The one path from a request to its permission: decide, ask if need be, and record.
 
+mod folder;
+
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -8,6 +10,7 @@ use moltbot_store::audit::Actor;
 use moltbot_store::grants::{self, StoredGrant};
 use tokio::sync::watch;
 
+pub(crate) use self::folder::FolderReads;
 use crate::audit::Trail;
 use crate::{Answer, Broker, Caller, Error, Question, TextOrigin, Unanswered};
 

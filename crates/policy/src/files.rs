@@ -1,7 +1,11 @@
 //! Decisions about files.
 
+mod folder;
+
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
+pub use self::folder::ReadableFolder;
 use crate::guarded::{Guard, GuardKind, Guards, Repositories};
 use crate::pattern::{Case, Pattern, below};
 use crate::places::{ReadLink, resolve, resolve_noting_links};
@@ -126,6 +130,8 @@ impl FilePolicy {
     }
 
     /// The decision, or why there is none and what would settle it.
+    ///
+    /// Whatever can set a file apart from its folder for reading must be known to [`ReadableFolder`] too.
     pub fn decide(&self, request: FileRequest<'_>, grants: &[Grant]) -> Result<Decision, (Reason, Grant)> {
         let FileRequest { access, path, .. } = request;
         if access == Access::Look && self.leads_to_readable(path, grants) {
@@ -203,8 +209,7 @@ impl FilePolicy {
         if SYSTEM_FOLDERS.iter().map(Path::new).any(|root| inside(root, path) && !spared(root)) {
             return Some("devices and running processes");
         }
-        if path.iter().any(|part| part.to_string_lossy().to_ascii_lowercase().starts_with(UNDO_FOLDER_PREFIX))
-        {
+        if path.iter().any(is_undo_folder) {
             return Some("what undo keeps");
         }
         if access == Access::Remove && protected.iter().chain([home]).any(|kept| inside(path, kept)) {
@@ -253,6 +258,11 @@ impl FilePolicy {
             _ => path,
         }
     }
+}
+
+fn is_undo_folder(name: &OsStr) -> bool {
+    let start = name.as_encoded_bytes().get(..UNDO_FOLDER_PREFIX.len());
+    start.is_some_and(|start| start.eq_ignore_ascii_case(UNDO_FOLDER_PREFIX.as_bytes()))
 }
 
 /// Each grant on files, with its path and whether it allows writing.

@@ -133,10 +133,10 @@ impl Guards {
     pub fn on<'a>(&'a self, path: &'a Path, writing: bool) -> impl Iterator<Item = Guard<'a>> {
         self.0
             .iter()
+            .filter(move |(_, kind)| writing || *kind == GuardKind::KeyStore)
             .filter(move |(root, _)| below(root, path, Case::Ignored).is_some())
             .map(|(root, kind)| Guard { root, kind: *kind })
-            .chain(git_control(path).map(|root| Guard { root, kind: GuardKind::Git }))
-            .filter(move |guard| writing || guard.kind == GuardKind::KeyStore)
+            .chain(git_control(path).filter(|_| writing).map(|root| Guard { root, kind: GuardKind::Git }))
     }
 }
 

@@ -178,3 +178,69 @@ fn a_suggested_rule_opens_its_folder_and_no_other() {
         check(&policy(Owner, rules, &[]).unwrap(), &[(Read, &file, Allow), (Read, "~/in/a/a", Ask)]);
     }
 }
+
+/// Names that rules, guards and links single out, in more than one letter case.
+const NAMES: &[&str] = &[
+    "clawd",
+    "a",
+    "A",
+    "b.pem",
+    ".ssh",
+    ".SSH",
+    ".netrc",
+    ".config",
+    "gh",
+    ".env",
+    ".git",
+    ".moltbot",
+    ".moltbot-work",
+    ".Moltbot-undo-1",
+    "home",
+    "me",
+    "proc",
+    "keys",
+];
+
+fn place() -> impl Strategy<Value = String> {
+    let roots = ["/", "/home", "~", "~/a", "~/.config", "~/clawd", "~/.moltbot/sandboxes/guest"];
+    (select(roots.to_vec()), vec(select(NAMES), 0..2)).prop_map(|(root, names)| {
+        Path::new(root).join(names.join("/")).components().as_path().display().to_string()
+    })
+}
+
+fn rule() -> impl Strategy<Value = String> {
+    let tail = select(&["", "", "/*", "/*.pem", "/**/.env", "/{,a}", "/*/a"][..]);
+    (place(), tail).prop_map(|(place, tail)| place + tail)
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 400, ..seeded() })]
+
+    #[test]
+    fn a_file_that_its_folder_covers_is_decided_as_it_would_be_alone(
+        principal in select(&[Owner, Owner, Owner, Guest][..]),
+        (read, deny, granted) in (vec(rule(), 0..4), vec(rule(), 0..2), vec(place(), 0..3)),
+        folders in vec(place(), 8),
+    ) {
+        let rules = json!({ "fs": { "read": read, "deny": deny } });
+        let policy = policy(principal, rules, &[("/home/me/.aws", "a/keys")]).unwrap();
+        let absolute = |path: &String| policy.places().absolute(Path::new(path)).components().collect();
+        let grants: Vec<_> = granted.iter().map(|path| Grant::Read { path: absolute(path) }).collect();
+        for folder in folders.iter().map(absolute) {
+            let Some(readable) = policy.readable_folder(&folder, &grants) else { continue };
+            for path in NAMES.iter().map(|name| folder.join(name)).filter(|path| readable.covers(path)) {
+                let alone = policy.decide_file(FileRequest { access: Read, path: &path, shape: Shape::File }, &grants);
+                prop_assert_eq!((alone.verdict, &alone.reason), (Allow, readable.reason()), "{:?}", path);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_folder_covers_its_own_ordinary_files() {
+    let policy = policy(Owner, json!({ "fs": { "read": ["~"], "deny": [".env"] } }), &[]).unwrap();
+    let home = policy.readable_folder(Path::new("/home/me"), &[]).unwrap();
+    let covered =
+        ["a.txt", ".env", ".netrc", "deep/a.txt"].map(|name| home.covers(&Path::new("/home/me").join(name)));
+    assert_eq!(covered, [true, false, false, false]);
+}

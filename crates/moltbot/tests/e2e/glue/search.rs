@@ -96,19 +96,31 @@ fn many_files_and_large_ones_are_read_whole() {
 #[test]
 fn each_file_is_checked_and_audited_and_links_are_not_followed() {
     let home = home!().with_config(json!({"policy": {"fs": {"deny": ["~/clawd/p/private*"]}}}));
-    for path in ["p/open.txt", "p/private.txt", "p/private/deep.txt", "../Documents/outside.txt"] {
+    for path in [
+        "p/open.txt",
+        "p/private.txt",
+        "p/q/a",
+        "p/q/b",
+        "p/q/c",
+        "p/private/deep.txt",
+        "../Documents/outside.txt",
+    ] {
         home.write(path, "needle\n");
     }
     symlink(home.path().join("Documents"), home.workspace().join("p/folder")).unwrap();
     symlink("private.txt", home.workspace().join("p/link.txt")).unwrap();
 
     let output = run(&home, "console.log(grep('needle', 'p').map((match) => match.path).join())");
-    assert_eq!(output.stdout, "p/open.txt\n");
+    assert_eq!(output.stdout, "p/open.txt,p/q/a,p/q/b,p/q/c\n");
     for note in ["grep: skipped p/private: not allowed", "grep: skipped p/private.txt: not allowed"] {
         assert!(output.stderr.contains(note), "{}", output.stderr);
     }
     let records: Vec<Value> = serde_json::from_str(&home.run(&["audit", "--json"]).success()).unwrap();
-    for (resource, verdict) in [("~/clawd/p/open.txt", "allow"), ("~/clawd/p/private.txt", "deny")] {
+    for (resource, verdict) in [
+        ("~/clawd/p/open.txt", "allow"),
+        ("~/clawd/p/private.txt", "deny"),
+        ("~/clawd/p/q/a and 2 more in its folder", "allow"),
+    ] {
         assert!(
             records.iter().any(|line| line["resource"] == resource && line["verdict"] == verdict),
             "{records:?}"
