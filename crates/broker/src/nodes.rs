@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
+use moltbot_policy::Verdict;
 use moltbot_policy::node::{self, NodeCommand, SHORT_ID};
 use moltbot_policy::spawn::Call;
 use serde::{Deserialize, Serialize};
@@ -88,11 +89,10 @@ impl Run {
         // These come before routing, whose errors would tell a guest about the nodes.
         let unrouted = request(format!("{} on a node", abridged(&command)));
         gate.require_live(&unrouted)?;
-        if self.policy().decide_node_list().verdict != moltbot_policy::Verdict::Allow {
+        if self.policy().decide_node_list().verdict != Verdict::Allow {
             gate.require(unrouted, |policy, _| policy.decide_node_list()).await?;
         }
-        let is_run = command.eq_ignore_ascii_case(node::RUN);
-        if is_run {
+        if command.eq_ignore_ascii_case(node::RUN) {
             invocation.params = run_params(invocation.params)?;
         }
 
@@ -110,11 +110,6 @@ impl Run {
         gate.require(routed, |policy, grants| policy.decide_node(&needed, grants)).await?;
         gate.flush_audit();
 
-        if is_run {
-            // The owner has just read this very call, so the node need not ask again.
-            invocation.params["approved"] = true.into();
-            invocation.params["approvalDecision"] = "allow-once".into();
-        }
         // An error is in the node's words too.
         self.mark_node(&node);
         nodes.invoke(&node.id, invocation).await

@@ -14,7 +14,7 @@ const MAX_BYTES: usize = 50 * 1024;
 /// The most that an edit, or a program's `read`, holds at once.
 pub(super) const MAX_WHOLE_BYTES: u64 = 64 << 20;
 /// Providers take 5 MB of base64.
-const MAX_IMAGE_BYTES: u64 = 3_750_000;
+pub(super) const MAX_IMAGE_BYTES: u64 = 3_750_000;
 /// A file is read in pieces of this size, and only as far as the window reaches.
 const PIECE_BYTES: u64 = 256 * 1024;
 
@@ -115,7 +115,7 @@ fn not_text(path: &str) -> Failure {
     ))
 }
 
-fn image_type(head: &[u8]) -> Option<&'static str> {
+pub(super) fn image_type(head: &[u8]) -> Option<&'static str> {
     match head {
         [0x89, b'P', b'N', b'G', ..] => Some("image/png"),
         [0xff, 0xd8, 0xff, ..] => Some("image/jpeg"),

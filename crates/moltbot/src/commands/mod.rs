@@ -22,6 +22,7 @@ mod devices;
 mod gateway;
 mod health;
 mod logs;
+mod models;
 mod nodes;
 mod pairing;
 mod memory;
@@ -66,6 +67,8 @@ pub enum Command {
     Pairing(pairing::Args),
     /// Search the agent's notes
     Memory(memory::Args),
+    /// List the models, show which are in use, or set the default
+    Models(models::Args),
     /// Ask what the policy would decide
     Policy(policy::Args),
     /// Run a program under the agent's policy, with no model
@@ -101,6 +104,7 @@ pub async fn run(command: Option<Command>, config: Config) -> anyhow::Result<Exi
         Some(Command::Nodes(args)) => nodes::run(args, config).await,
         Some(Command::Pairing(args)) => pairing::run(args, config).await,
         Some(Command::Memory(args)) => memory::run(args, config).await,
+        Some(Command::Models(args)) => models::run(args, config).await,
         Some(Command::Policy(args)) => policy::run(args, config).await,
         Some(Command::Run(args)) => run::run(args, config).await,
         Some(Command::Sessions(args)) => sessions::run(args, config).await,
