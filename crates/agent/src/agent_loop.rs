@@ -3,16 +3,19 @@
 //! Each message is stored before the next step begins. However the loop stops, every stored call has a
 //! result and the text that had arrived is kept.
 
-use moltbot_models::{AssistantMessage, Block, Message, Request, StopReason, ToolCall, Usage};
-use serde_json::json;
-use tokio_util::sync::CancellationToken;
+use std::time::Instant;
 
-use crate::asking::Asker;
+use moltbot_models::{AssistantMessage, Block, Message, StopReason, ToolCall, Usage};
+use serde_json::json;
+
 use crate::attachment::Unpacker;
+use crate::compaction::{Compactor, Halt};
 use crate::conversation::Conversation;
 use crate::event::Sink;
-use crate::tools::{self, Failure, Tools, result_message};
-use crate::{Error, Event, Input, Queue};
+use crate::repetition::Repetition;
+use crate::stage::Stage;
+use crate::tools::{Failure, result_message};
+use crate::{Error, Event, Input, Queue, silence};
 
 /// The most requests in one turn.
 const MAX_STEPS: usize = 100;
@@ -20,14 +23,13 @@ const STEERED: &str =
     "This call was not run, because a new message came first. Repeat it if it is still wanted.";
 
 pub(crate) struct Loop<'a> {
-    pub asker: &'a Asker<'a>,
-    pub system: &'a str,
-    pub tools: &'a Tools,
+    pub stage: &'a Stage<'a>,
+    pub compactor: Compactor<'a>,
+    pub repetition: Repetition,
     pub conversation: Conversation<'a>,
     pub queue: Option<&'a dyn Queue>,
     pub unpacker: Unpacker<'a>,
     pub sink: Sink<'a>,
-    pub stop: &'a CancellationToken,
     /// What the requests so far have used.
     pub usage: Usage,
 }
@@ -48,7 +50,7 @@ impl Loop<'_> {
             // One at a time, as a model often writes a file in one call and uses it in the next.
             for call in reply.tool_calls() {
                 joining.extend(self.steering());
-                if self.stop.is_cancelled() {
+                if self.stage.stop.is_cancelled() {
                     self.skip(call, Failure::stopped()).await?;
                 } else if joining.is_empty() {
                     self.call(call).await?;
@@ -56,8 +58,12 @@ impl Loop<'_> {
                     self.skip(call, Failure { message: STEERED.to_owned(), ..Failure::stopped() }).await?;
                 }
             }
-            if self.stop.is_cancelled() {
+            if self.stage.stop.is_cancelled() {
                 return Ok(None);
+            }
+            // A message that has been taken from the queue is owed an answer.
+            if self.repetition.is_stuck() && joining.is_empty() {
+                return Err(Error::Repeating);
             }
             joining.extend(self.steering());
         }
@@ -68,37 +74,56 @@ impl Loop<'_> {
         self.queue.map(Queue::take_steering).unwrap_or_default()
     }
 
-    /// Streams one reply and stores it, or as much of its text as came.
+    /// Gets one reply, compacting as need be, and stores it or as much of its text as came.
     async fn ask(&mut self) -> Result<Option<AssistantMessage>, Error> {
-        let request = Request {
-            system: self.system,
-            messages: self.conversation.messages(),
-            tools: tools::declarations(),
-        };
+        self.compactor.make_room(&mut self.conversation, self.sink).await;
         let mut text = String::new();
-        let stream = self.asker.ask(request, |event| match event {
-            moltbot_models::Event::Thinking(piece) => (self.sink)(Event::Thinking(piece)),
-            moltbot_models::Event::Text(piece) => {
-                text.push_str(piece);
-                (self.sink)(Event::Text(piece));
+        let mut failures = 0;
+        let outcome = loop {
+            match self.stream(&mut text).await {
+                Err(error) if text.is_empty() => {
+                    failures += 1;
+                    let recovery = self.compactor.recover(error, failures, &mut self.conversation, self.sink);
+                    if let Err(halt) = recovery.await {
+                        break Halt::settle(Err(halt));
+                    }
+                }
+                outcome => break outcome,
             }
-            moltbot_models::Event::ToolCall(_) => {}
-        });
-        let outcome = self.stop.run_until_cancelled(stream).await.transpose();
+        };
 
         let partial = |stop_reason, error_message| AssistantMessage {
             content: if text.is_empty() { Vec::new() } else { vec![Block::text(text)] },
             stop_reason,
             error_message,
-            ..AssistantMessage::new(self.asker.model())
+            ..AssistantMessage::new(self.stage.asker.model())
         };
         let stored = match &outcome {
             Ok(Some(reply)) => reply.clone(),
             Ok(None) => partial(StopReason::Aborted, None),
             Err(error) => partial(StopReason::Error, Some(error.to_string())),
         };
-        add(&mut self.usage, stored.usage);
+        add_usage(&mut self.usage, stored.usage);
         self.conversation.push(Message::Assistant(stored), self.sink).await?;
+        outcome
+    }
+
+    async fn stream(&mut self, text: &mut String) -> Result<Option<AssistantMessage>, Error> {
+        let (stage, sink) = (self.stage, &mut *self.sink);
+        let mut filter = silence::Filter::default();
+        let stream = stage.asker.ask(stage.request(self.conversation.messages()), |event| match event {
+            moltbot_models::Event::Thinking(piece) => sink(Event::Thinking(piece)),
+            moltbot_models::Event::Text(piece) => {
+                text.push_str(piece);
+                show(&filter.push(piece), sink);
+            }
+            moltbot_models::Event::ToolCall(_) => {}
+        });
+        let outcome = stage.stop.run_until_cancelled(stream).await.transpose();
+        // What is held of a reply that broke off may be half of the word.
+        if matches!(outcome, Ok(Some(_))) {
+            show(&filter.finish(), sink);
+        }
         outcome
     }
 
@@ -108,12 +133,15 @@ impl Loop<'_> {
 
     async fn call(&mut self, call: &ToolCall) -> Result<(), Error> {
         (self.sink)(Event::ToolStart(call));
+        let (tools, started) = (&self.stage.tools, Instant::now());
         let outcome = match &call.arguments_error {
             Some(problem) => Err(Failure::invalid(problem)),
-            None => self.tools.call(&call.name, call.arguments.clone()).await,
+            None => tools.call(&call.name, call.arguments.clone()).await,
         };
         let mut result = result_message(call, outcome);
-        let origins = self.tools.origins().clone();
+        self.repetition.observe(call, &mut result, started.elapsed());
+        self.compactor.fit(&mut result).await;
+        let origins = tools.origins().clone();
         if !origins.is_empty() {
             result.details.get_or_insert_default()["origins"] = json!(origins);
         }
@@ -127,7 +155,13 @@ impl Loop<'_> {
     }
 }
 
-fn add(sum: &mut Usage, usage: Usage) {
+fn show(text: &str, sink: Sink<'_>) {
+    if !text.is_empty() {
+        sink(Event::Text(text));
+    }
+}
+
+pub(crate) fn add_usage(sum: &mut Usage, usage: Usage) {
     sum.input += usage.input;
     sum.output += usage.output;
     sum.cache_read += usage.cache_read;

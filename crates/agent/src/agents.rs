@@ -13,10 +13,9 @@ use moltbot_config::Config;
 use moltbot_models::Client;
 use moltbot_policy::{Policy, Principal};
 use moltbot_sandbox::{
-    Failure, MAX_MODULE_BYTES, MAX_SOURCE_BYTES, Pool, PoolOptions, Program, ToolError, Toolbox,
+    Pool, PoolOptions, ToolError, Toolbox,
 };
 use moltbot_store::{Database, History, SessionEntry, SessionKey};
-use tokio::io::AsyncReadExt;
 use tokio_util::sync::CancellationToken;
 
 use crate::agent::{Agent, Services};
@@ -108,7 +107,8 @@ impl Agents {
 
     /// A session's last `limit` messages in transcript form, or `None` if it has never been used.
     pub async fn history(&self, session: &SessionKey, limit: usize) -> Result<Option<History>, Error> {
-        Ok(self.agent(Some(session.agent_id()))?.sessions.history(session, limit).await?)
+        let history = self.agent(Some(session.agent_id()))?.sessions.history(session, limit).await?;
+        Ok(history.map(crate::silence::shown_history))
     }
 
     /// The sessions of `agent`, or else of the default agent, the most recently updated first.
@@ -118,13 +118,11 @@ impl Agents {
 
     /// Runs a program with no model, and returns its changesets: one at most, unless it started native programs.
     pub async fn run_program(&self, launch: Launch, printer: Printer) -> Result<Vec<Committed>, FailedRun> {
-        let launch = with_whole_module(launch).await?;
         self.tools_for(&launch, false).await?.run_program(launch, printer).await
     }
 
     /// Runs a program without saving, sending or starting anything, and returns what it would have changed.
     pub async fn preview_program(&self, launch: Launch, printer: Printer) -> Result<Preview, FailedRun> {
-        let launch = with_whole_module(launch).await?;
         Ok(self.tools_for(&launch, true).await?.preview_program(launch, printer).await?)
     }
 
@@ -149,17 +147,4 @@ impl Agents {
             known: self.all.iter().map(|agent| agent.settings.id.as_str()).collect::<Vec<_>>().join(", "),
         })
     }
-}
-
-/// A launch holds only as much of its file as a script may have, and a Wasm module may be far larger.
-async fn with_whole_module(mut launch: Launch) -> Result<Launch, Error> {
-    if Program::is_module(&launch.path) && launch.source.len() > MAX_SOURCE_BYTES {
-        launch.source.clear();
-        let read = async {
-            let file = tokio::fs::File::open(&launch.path).await?;
-            file.take(MAX_MODULE_BYTES as u64 + 1).read_to_end(&mut launch.source).await
-        };
-        read.await.map_err(|error| Failure::Module(error.to_string()))?;
-    }
-    Ok(launch)
 }

@@ -3,19 +3,22 @@
 //! Every message passes through [`for_model`], whether it was stored a year ago or just now, so a request
 //! always begins with the bytes of the one before it and the provider's cache stays warm.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use moltbot_broker::TextOrigin;
 use moltbot_broker::net::Masker;
-use moltbot_models::{Block, Message, StopReason, ToolCall, UserMessage};
-use moltbot_store::Session;
+use moltbot_models::{Block, Message, Model, StopReason, ToolCall, UserMessage};
+use moltbot_store::{Context, Entry, Session};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
+use crate::agent::Agent;
 use crate::event::Sink;
-use crate::masking::mask_message;
+use crate::masking::{mask_message, mask_text};
 use crate::standing::Standing;
-use crate::{Error, Event};
+use crate::{Error, Event, silence, tokens};
 
 const INTERRUPTED: &str = "This call was interrupted, and its outcome is unknown: it may or may not have taken \
                            effect. Check before you repeat it.";
@@ -23,29 +26,76 @@ const INTERRUPTED: &str = "This call was interrupted, and its outcome is unknown
 /// Without it, an order that the owner stopped would reach the next turn as if it still stood.
 const STOPPED: &str = "[This turn was stopped. I will not carry on with it unless I am asked to.]";
 
+const MEMORY_NOTICE: &str = "moltbot.memory-added.v1";
+/// A provider's count is believed if it is at least the estimate divided by this.
+const LEAST_CREDIBLE_SHARE: u64 = 3;
+
 pub(crate) struct Conversation<'a> {
     session: &'a Session,
     standing: Standing,
     masker: &'a Masker,
     zone: TimeZone,
+    summary: Summary,
+    /// The summary, if there is one, and then the history.
     messages: Vec<Message>,
+    /// One for each message of the history.
+    lines: Vec<Line>,
+    /// How many messages of the history are older than the summary, so that their token counts no longer hold.
+    kept: usize,
+}
+
+struct Line {
+    id: Option<String>,
+    is_from_user: bool,
+}
+
+/// What stands for the history that was compacted. It serialises as the `details` of its line.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Summary {
+    #[serde(skip)]
+    pub text: String,
+    /// The message that was being answered, if that was compacted too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub request: Option<String>,
+}
+
+impl Summary {
+    pub fn message(&self) -> Message {
+        let mut parts = Vec::new();
+        if !self.text.is_empty() {
+            parts.push(format!(
+                "[Your summary of the conversation so far:]\n<summary>\n{}\n</summary>",
+                self.text
+            ));
+        }
+        parts.extend(
+            self.request
+                .iter()
+                .map(|request| format!("[The user's latest message at this point:]\n{request}")),
+        );
+        unstamped(parts.join("\n"))
+    }
 }
 
 impl<'a> Conversation<'a> {
     /// Loads the history, and closes the calls that a crash left open without running them again.
     pub async fn resume(
+        agent: &'a Agent,
         session: &'a Session,
         standing: Standing,
-        masker: &'a Masker,
-        zone: TimeZone,
         sink: Sink<'_>,
     ) -> Result<Self, Error> {
-        // The peer's transcripts also hold roles that mean nothing to a model.
-        let stored = session.messages();
-        let known = stored.iter().filter_map(|json| serde_json::from_str(json.get()).ok());
-        let mut messages: Vec<_> = known.map(|message| for_model(message, &zone)).collect();
-        withhold_failed_images(&mut messages);
-        let mut conversation = Self { session, standing, masker, zone, messages };
+        let mut conversation = Self {
+            session,
+            standing,
+            masker: agent.services.broker.masker(),
+            zone: agent.settings.time_zone.clone(),
+            summary: Summary::default(),
+            messages: Vec::new(),
+            lines: Vec::new(),
+            kept: 0,
+        };
+        conversation.load(session.context());
         for call in conversation.open_calls() {
             conversation
                 .push(Message::tool_result(&call, vec![Block::text(INTERRUPTED)], true), sink)
@@ -54,8 +104,129 @@ impl<'a> Conversation<'a> {
         Ok(conversation)
     }
 
+    fn load(&mut self, Context { summary, entries, kept }: Context) {
+        (self.messages, self.lines, self.kept) = (Vec::new(), Vec::new(), 0);
+        if let Some((text, details)) = summary {
+            let details = details.and_then(|json| serde_json::from_str(json.get()).ok());
+            self.summary = Summary { text, ..details.unwrap_or_default() };
+            self.messages.push(self.summary.message());
+        }
+        for (at, (id, entry)) in entries.into_iter().enumerate() {
+            let message = match &entry {
+                Entry::Message(json) => serde_json::from_str(json.get()),
+                Entry::Notice(json) => serde_json::from_str(json.get()).map(unstamped),
+            };
+            // The peer's transcripts also hold roles that mean nothing to a model.
+            let Ok(message) = message else { continue };
+            let is_from_user = matches!((&entry, &message), (Entry::Message(_), Message::User(_)));
+            self.add(message, Line { id, is_from_user });
+            self.kept += usize::from(at < kept);
+        }
+        withhold_failed_images(&mut self.messages);
+    }
+
+    fn add(&mut self, message: Message, line: Line) {
+        self.messages.push(for_model(message, &self.zone));
+        self.lines.push(line);
+    }
+
+    pub fn session(&self) -> &'a Session {
+        self.session
+    }
+
+    pub fn summary(&self) -> &Summary {
+        &self.summary
+    }
+
+    /// All that the model is sent.
     pub fn messages(&self) -> &[Message] {
         &self.messages
+    }
+
+    /// The messages that follow the summary. Positions count from the first of these.
+    pub fn history(&self) -> &[Message] {
+        &self.messages[self.messages_before(0).len()..]
+    }
+
+    /// What the model would be sent if the history ended before this position.
+    pub fn messages_before(&self, at: usize) -> &[Message] {
+        &self.messages[..self.messages.len() - self.lines.len() + at]
+    }
+
+    pub fn has_id(&self, at: usize) -> bool {
+        self.lines[at].id.is_some()
+    }
+
+    /// The position of the user's last message.
+    pub fn latest_request(&self) -> Option<usize> {
+        self.lines.iter().rposition(|line| line.is_from_user)
+    }
+
+    /// The tokens of a request with the history before `end`, of which `fixed` are its prompt and tools. It is
+    /// the model's own count of its last request and an estimate of the rest, or else an estimate of it all.
+    pub fn size_before(&self, end: usize, fixed: u64, model: &Model) -> u64 {
+        let history = &self.history()[..end];
+        let estimate = fixed + tokens::of_messages(self.messages_before(end));
+        let counted = history.iter().enumerate().skip(self.kept).rev().find_map(|(at, message)| {
+            let Message::Assistant(reply) = message else { return None };
+            let count = reply.usage.input + reply.usage.cache_read + reply.usage.cache_write;
+            (count > 0 && reply.model == model.id).then(|| (count, tokens::of_messages(&history[at..])))
+        });
+        match counted {
+            // Some local servers count only the part of the prompt that was not in their cache.
+            Some((count, since)) if count >= (estimate - since) / LEAST_CREDIBLE_SHARE => count + since,
+            _ => estimate,
+        }
+    }
+
+    /// Puts `summary` in the place of the first `count` messages of the history. They stay in the transcript.
+    pub async fn compact(
+        &mut self,
+        count: usize,
+        mut summary: Summary,
+        tokens_before: u64,
+    ) -> Result<(), Error> {
+        mask_text(self.masker, &mut summary.text);
+        let first_kept = self.lines.get(count).and_then(|line| line.id.clone());
+        self.session.append_compaction(summary.text.clone(), first_kept, tokens_before, &summary).await?;
+        self.load(self.session.context());
+        Ok(())
+    }
+
+    /// Tells the model of the lines that its memory files have gained, unless it wrote them or has been told.
+    pub async fn tell_of(&mut self, gained: &[(String, Vec<String>)]) -> Result<(), Error> {
+        if gained.is_empty() {
+            return Ok(());
+        }
+        let known = self.known_lines();
+        let news = gained.iter().filter_map(|(name, lines)| {
+            let lines: Vec<_> =
+                lines.iter().map(String::as_str).filter(|line| !known.contains(line)).collect();
+            (!lines.is_empty()).then(|| format!("<added file=\"{name}\">\n{}\n</added>\n", lines.join("\n")))
+        });
+        let news: String = news.collect();
+        if !news.is_empty() {
+            let text = format!("[Your memory files have new lines, which outrank older ones:]\n{news}");
+            let id = self.session.append_notice(MEMORY_NOTICE, &text).await?;
+            self.add(unstamped(text), Line { id: Some(id), is_from_user: false });
+        }
+        Ok(())
+    }
+
+    fn known_lines(&self) -> HashSet<&str> {
+        let mut texts = Vec::new();
+        for message in self.history() {
+            for block in message.content() {
+                match (message, block) {
+                    (Message::User(_), Block::Text { text }) => texts.push(text.as_str()),
+                    (_, Block::ToolCall(ToolCall { arguments: Value::Object(arguments), .. })) => {
+                        texts.extend(arguments.values().filter_map(Value::as_str));
+                    }
+                    _ => {}
+                }
+            }
+        }
+        texts.into_iter().flat_map(str::lines).map(str::trim).collect()
     }
 
     /// Adds a message with its secrets masked, which is on the disk when this returns.
@@ -76,9 +247,15 @@ impl<'a> Conversation<'a> {
 
     async fn store(&mut self, mut message: Message, id: Option<String>, sink: Sink<'_>) -> Result<(), Error> {
         mask_message(self.masker, &mut message);
-        self.session.append_as(&message, id).await?;
-        sink(Event::Stored(&message));
-        self.messages.push(for_model(message, &self.zone));
+        let id = Some(self.session.append_as(&message, id).await?);
+        match &message {
+            Message::Assistant(reply) => {
+                silence::shown_message(reply).iter().for_each(|shown| sink(Event::Stored(shown)));
+            }
+            other => sink(Event::Stored(other)),
+        }
+        let is_from_user = matches!(message, Message::User(_));
+        self.add(message, Line { id, is_from_user });
         Ok(())
     }
 
@@ -105,6 +282,10 @@ impl<'a> Conversation<'a> {
         }
         Vec::new()
     }
+}
+
+fn unstamped(text: String) -> Message {
+    Message::User(UserMessage { content: vec![Block::text(text)], timestamp: 0 })
 }
 
 fn for_model(mut message: Message, zone: &TimeZone) -> Message {

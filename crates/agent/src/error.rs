@@ -42,6 +42,14 @@ pub enum Error {
         "The turn was stopped after {0} rounds of tool calls without an answer. Say \"continue\" to go on."
     )]
     TooManySteps(usize),
+    #[error("The turn was stopped, because the model kept making the same calls and getting the same results.")]
+    Repeating,
+    #[error("The conversation could not be compacted, and nothing was discarded. {0}")]
+    Compaction(String),
+    #[error("The model's summary was empty.")]
+    EmptySummary,
+    #[error("Its notes were not saved. {0}")]
+    NotesUnsaved(String),
     #[error("cannot find the running program, which workers are started from: {0}")]
     NoExecutable(std::io::Error),
     #[error("This turn was ended by a bug in Moltbot; the log has the details. The session can go on.")]

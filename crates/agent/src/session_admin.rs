@@ -72,28 +72,10 @@ impl Agents {
     /// The model that a reference or an alias names, or else the one that `agent` uses.
     pub fn choose_model(&self, agent: Option<&str>, reference: Option<&str>) -> Result<Model, Error> {
         let agent = self.agent(agent)?;
-        reference.map_or_else(|| agent.model(), |reference| agent.model_named(reference))
+        reference.map_or_else(|| agent.model(), |written| Ok(agent.services.config.model_named(written)?))
     }
 
-    fn agent_of(&self, key: &SessionKey) -> Result<&Agent, Error> {
+    pub(crate) fn agent_of(&self, key: &SessionKey) -> Result<&Agent, Error> {
         self.agent(Some(key.agent_id()))
-    }
-}
-
-impl Agent {
-    /// The model that the session was patched to use, or else the agent's.
-    pub(crate) fn model_for(&self, entry: &SessionEntry) -> Result<Model, Error> {
-        match (entry.text("providerOverride"), entry.text("modelOverride")) {
-            (Some(provider), Some(model)) => self.model_named(&format!("{provider}/{model}")),
-            (None, Some(model)) => self.model_named(model),
-            (_, None) => self.model(),
-        }
-    }
-
-    fn model_named(&self, written: &str) -> Result<Model, Error> {
-        let config = &self.services.config;
-        let reference =
-            config.model_aliases.get(&written.trim().to_lowercase()).map_or(written, String::as_str);
-        Ok(config.model(Some(reference))?)
     }
 }

@@ -1,10 +1,11 @@
 //! Keeps a session's system prompt the same from turn to turn, so that providers can cache the conversation.
 //!
-//! The agent writes to its memory files all the time, and already knows what it wrote. So those are pinned:
-//! the session's first turn of each day notes them in the transcript, and later turns use that copy. Two
-//! changes do reach the next turn, as the owner expects: an edit of the instructions, and a deleted file.
+//! The memory files change all the time, so they are pinned: the session's first turn of each day, or after a
+//! compaction, notes them in the transcript, and later turns use that copy. Lines that they gain meanwhile are
+//! told in the conversation. Two changes do reach the next turn's prompt, as the owner expects: an edit of the
+//! instructions, and a deleted file.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
@@ -18,15 +19,29 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex;
 
 use crate::workspace::{FileReader, SessionKind};
-use crate::{Error, prompt};
+use crate::{Error, prompt, tokens};
 
 const NOTE_KIND: &str = "moltbot.pinned-memory.v1";
+/// A memory file may take a quarter of what the window has beyond this. Otherwise a day's notes could fill a
+/// small window, and no compaction would help.
+const TOKENS_NOT_FOR_MEMORY: u64 = 12_000;
+const MIN_MEMORY_FILE_TOKENS: u64 = 600;
+
+/// By their names in the workspace.
+type Files = BTreeMap<PathBuf, String>;
 
 #[derive(Serialize, Deserialize)]
 struct Pinned {
     day: String,
-    /// By their names in the workspace.
-    files: BTreeMap<PathBuf, String>,
+    #[serde(default)]
+    compactions: u64,
+    files: Files,
+}
+
+pub(crate) struct Prompt {
+    pub text: String,
+    /// Each memory file's name, with its lines that are not in the pinned copy.
+    pub gained: Vec<(String, Vec<String>)>,
 }
 
 pub(crate) async fn build(
@@ -36,23 +51,50 @@ pub(crate) async fn build(
     session: &Session,
     run: Run,
     index: String,
-) -> Result<String, Error> {
+    window: u64,
+) -> Result<Prompt, Error> {
     let now = Timestamp::now();
-    let day = agent.time_zone.to_datetime(now).date().to_string();
+    let (day, compactions) = (agent.time_zone.to_datetime(now).date().to_string(), session.compactions());
     let noted = session.note(NOTE_KIND).and_then(|json| serde_json::from_str::<Pinned>(json.get()).ok());
-    let files = noted.filter(|pinned| pinned.day == day).map(|pinned| pinned.files);
-    let reader = Reader {
+    let mut reader = Reader {
         masker: run.masker().clone(),
         run,
         workspace: &agent.workspace,
-        is_pinning: files.is_none(),
-        files: Mutex::new(files.unwrap_or_default()),
+        file_tokens: (window.saturating_sub(TOKENS_NOT_FOR_MEMORY) / 4).max(MIN_MEMORY_FILE_TOKENS),
+        pinned: noted
+            .filter(|noted| noted.day == day && noted.compactions == compactions)
+            .map(|noted| noted.files),
+        current: Mutex::default(),
     };
-    let prompt = prompt::system_prompt(agent, kind(key, principal), now, index, &reader).await;
-    if reader.is_pinning && principal == Principal::Owner {
-        session.append_note(NOTE_KIND, &Pinned { day, files: reader.files.into_inner() }).await?;
+    let kind = kind(key, principal);
+    if reader.pinned.is_some() {
+        let text = prompt::system_prompt(agent, kind, now, index.clone(), &reader).await;
+        let gained = gained(&reader.pinned.take().unwrap_or_default(), reader.current.get_mut());
+        // So much that is new is worth a cache miss.
+        if gained.iter().flat_map(|(_, lines)| lines).map(|line| tokens::of_text(line)).sum::<u64>()
+            <= reader.file_tokens
+        {
+            return Ok(Prompt { text, gained });
+        }
     }
-    Ok(prompt)
+    let text = prompt::system_prompt(agent, kind, now, index, &reader).await;
+    if principal == Principal::Owner {
+        session
+            .append_note(NOTE_KIND, &Pinned { day, compactions, files: reader.current.into_inner() })
+            .await?;
+    }
+    Ok(Prompt { text, gained: Vec::new() })
+}
+
+fn gained(pinned: &Files, current: &Files) -> Vec<(String, Vec<String>)> {
+    let changed = current.iter().filter(|&(name, text)| pinned.get(name) != Some(text));
+    let new_lines = |(name, text): (&PathBuf, &String)| {
+        let old: HashSet<_> =
+            pinned.get(name).into_iter().flat_map(|old| old.lines()).map(str::trim).collect();
+        let lines = text.lines().map(str::trim).filter(|line| !line.is_empty() && !old.contains(line));
+        (name.display().to_string(), lines.map(str::to_owned).collect())
+    };
+    changed.map(new_lines).collect()
 }
 
 fn kind(key: &SessionKey, principal: Principal) -> SessionKind {
@@ -67,8 +109,10 @@ struct Reader<'a> {
     run: Run,
     masker: Masker,
     workspace: &'a Path,
-    is_pinning: bool,
-    files: Mutex<BTreeMap<PathBuf, String>>,
+    /// The most that is shown of a memory file.
+    file_tokens: u64,
+    pinned: Option<Files>,
+    current: Mutex<Files>,
 }
 
 impl FileReader for Reader<'_> {
@@ -83,10 +127,12 @@ impl FileReader for Reader<'_> {
         if !name.starts_with("memory") && !name.starts_with("MEMORY.md") {
             return Ok(current);
         }
-        let mut files = self.files.lock().await;
-        if self.is_pinning {
-            files.insert(name.to_owned(), encoding_rs::UTF_8.decode(&current).0.into_owned());
-        }
-        Ok(files.get(name).ok_or(ErrorKind::NotFound)?.clone().into_bytes())
+        let current = encoding_rs::UTF_8.decode(&current).0;
+        self.current.lock().await.insert(name.to_owned(), current.to_string());
+        let text = match &self.pinned {
+            Some(pinned) => pinned.get(name).ok_or(ErrorKind::NotFound)?.as_str(),
+            None => &current,
+        };
+        Ok(tokens::clip(text, self.file_tokens).into_owned().into_bytes())
     }
 }

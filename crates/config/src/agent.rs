@@ -26,6 +26,7 @@ pub struct AgentSettings {
     pub workspace: PathBuf,
     /// The reference to give `moltbot_models::choose`, with any alias resolved.
     pub model: Option<String>,
+    pub models: crate::ModelSettings,
     /// The owner's, else the machine's.
     pub time_zone: TimeZone,
     /// How long one turn may take.
@@ -70,6 +71,7 @@ pub(crate) fn resolve(
         AgentSettings {
             workspace: workspace(&entry, index == 0, &defaults, paths),
             model: model(&entry, &defaults),
+            models: crate::model_settings::resolve(&entry, &defaults),
             time_zone: time_zone.clone(),
             compaction: defaults.compaction,
             reset,

@@ -159,6 +159,7 @@ impl Config {
             .chain(&self.absent_env)
             .cloned()
             .chain([self.paths.state_dir().to_owned()])
+            .chain(self.gateway.tls.key_path.iter().map(|key| self.paths.beside(self.paths.config_file(), key)))
             .collect()
     }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 
 use jiff::tz::TimeZone;
-use moltbot_models::Providers;
+use moltbot_models::{Providers, ThinkingLevel};
 use moltbot_policy::Rules;
 use serde::Deserialize;
 
@@ -21,7 +21,14 @@ pub(crate) struct Root {
     pub messages: Messages,
     pub models: Models,
     pub policy: Rules,
+    pub session: Session,
     pub tools: Tools,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Session {
+    pub reset: crate::ResetSettings,
 }
 
 #[derive(Default, Deserialize)]
@@ -44,6 +51,7 @@ pub(crate) struct AgentDefaults {
     pub model: ModelChoice,
     /// By model reference.
     pub models: BTreeMap<String, ModelOptions>,
+    pub thinking_default: Option<ThinkingLevel>,
     pub compaction: crate::CompactionSettings,
     pub skip_bootstrap: bool,
     pub bootstrap_max_chars: Option<NonZeroU32>,
@@ -64,6 +72,7 @@ pub(crate) struct AgentEntry {
     pub workspace: Option<NonBlank>,
     #[serde(default)]
     pub model: ModelChoice,
+    pub thinking_default: Option<ThinkingLevel>,
     pub skip_bootstrap: Option<bool>,
     pub bootstrap_max_chars: Option<NonZeroU32>,
     #[serde(default)]
@@ -73,8 +82,11 @@ pub(crate) struct AgentEntry {
 }
 
 #[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub(crate) struct ModelChoice {
     pub primary: Option<String>,
+    pub fallbacks: Option<Vec<String>>,
+    pub by_thinking: Option<BTreeMap<ThinkingLevel, String>>,
 }
 
 #[derive(Deserialize)]

@@ -112,7 +112,7 @@ fn inherited_keys(parents: &[&str]) -> &'static str {
             "blockStreamingBreak blockStreamingChunk blockStreamingCoalesce blockStreamingDefault \
              bootstrapTotalMaxChars cliBackends contextPruning contextTokens elevatedDefault \
              envelopeElapsed envelopeTimestamp envelopeTimezone heartbeat humanDelay imageMaxDimensionPx imageModel \
-             mediaMaxMb memorySearch repoRoot sandbox thinkingDefault timeFormat \
+             mediaMaxMb memorySearch repoRoot sandbox timeFormat \
              typingIntervalSeconds typingMode verboseDefault"
         }
         [.., "memorySearch"] => "cache chunking enabled experimental extraPaths fallback local query sources store sync",
@@ -120,7 +120,6 @@ fn inherited_keys(parents: &[&str]) -> &'static str {
         ["agents", "list" | "entries", _] => {
             "agentDir groupChat heartbeat humanDelay identity memorySearch sandbox skills tools"
         }
-        ["agent" | "agents", .., "model"] => "fallbacks",
         ["agent" | "agents", .., "models", _] => "params streaming",
         _ => "",
     }

@@ -1,8 +1,8 @@
 //! The wire protocol of the Moltbot gateway, versions 3 and 4, and an async [`Client`].
 //!
 //! Every WebSocket text message is one JSON [`Frame`]. The parameters of a request are a type that implements
-//! [`Method`], and the payload of an event one that implements [`Event`]. All of them derive
-//! [`schemars::JsonSchema`]. Unknown fields are ignored, because both ends keep gaining new ones.
+//! [`Method`], and the payload of an event one that implements [`Event`]. [`Schema`] describes
+//! them in JSON Schema. Unknown fields are ignored, because both ends keep gaining new ones.
 //!
 //! ```no_run
 //! use moltbot_protocol::{ChatEvent, ChatSend, ChatState, Client, Connect, Scope};
@@ -27,6 +27,7 @@ mod approval;
 mod catalog;
 mod chat;
 mod client;
+mod commands;
 mod config;
 mod devices;
 mod dial;
@@ -37,6 +38,7 @@ mod logs;
 mod node;
 mod presence;
 mod run;
+mod schema;
 mod sessions;
 mod status;
 mod system;
@@ -54,6 +56,7 @@ pub use chat::{
     ChatSend, ChatSendResult, MAIN_SESSION, QueueMode, SendStatus,
 };
 pub use client::{Client, ClientError, Options};
+pub use commands::{CommandEntry, CommandsList, CommandsListResult, UNATTENDED};
 pub use config::{
     ConfigApply, ConfigChange, ConfigChangeResult, ConfigGet, ConfigGetResult, ConfigIssue, ConfigPatch,
     ConfigSet,
@@ -64,12 +67,12 @@ pub use devices::{
     TokenRotate, TokenRotateResult, TokenSummary,
 };
 pub use dial::Fingerprint;
-pub use identity::{DeviceProof, Identity, SignatureForm};
 pub use frame::{ErrorCode, ErrorShape, Event, EventFrame, Frame, Method, Request, Response};
 pub use handshake::{
     Challenge, ClientInfo, Connect, Credentials, Features, Grant, Hello, Limits, Role, Scope, ServerInfo,
     SessionDefaults, Snapshot, StateVersion, TOOL_EVENTS, VERSIONS,
 };
+pub use identity::{DeviceProof, Identity, SignatureForm};
 pub use logs::{LogsTail, LogsTailResult};
 pub use node::{
     NodeCancel, NodeDescribe, NodeDescribeResult, NodeError, NodeEvent, NodeInfo, NodeInvoke,
@@ -78,14 +81,15 @@ pub use node::{
 };
 pub use presence::{Presence, PresenceEvent, SystemPresence};
 pub use run::{
-    AgentEvent, AgentStream, ChatEvent, ChatMessage, ChatState, Content, Lifecycle, TextProgress, ToolPhase,
-    ToolProgress, ToolResult,
+    AgentEvent, AgentStream, ChatEvent, ChatMessage, ChatState, CompactionProgress, Content, Lifecycle,
+    TextProgress, ToolPhase, ToolProgress, ToolResult,
 };
+pub use schema::Schema;
 pub use sessions::{
-    ModelDefaults, SessionEntryResult, SessionMessage, SessionRow, SessionsChanged, SessionsDelete,
-    SessionsDeleteResult, SessionsDescribe, SessionsDescribeResult, SessionsList, SessionsListResult,
-    SessionsPatch, SessionsReset, SessionsResolve, SessionsResolveResult, SessionsSubscribe,
-    SessionsSubscribeResult,
+    ModelDefaults, SessionEntryResult, SessionMessage, SessionRow, SessionsChanged, SessionsCreate,
+    SessionsDelete, SessionsDeleteResult, SessionsDescribe, SessionsDescribeResult, SessionsList,
+    SessionsListResult, SessionsPatch, SessionsReset, SessionsResolve, SessionsResolveResult,
+    SessionsSubscribe, SessionsSubscribeResult,
 };
 pub use status::{
     AgentHealth, AgentHeartbeat, Health, HealthResult, Heartbeat, Heartbeats, ModelStatus, RecentSession,

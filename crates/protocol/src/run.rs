@@ -147,6 +147,8 @@ pub enum AgentStream {
     /// A tool was called, or returned. Sent in version 4 to clients with [`TOOL_EVENTS`](crate::TOOL_EVENTS), and
     /// in version 3 if the session is verbose.
     Tool(ToolProgress),
+    /// Older history is being put away.
+    Compaction(CompactionProgress),
     /// A step that this crate does not know.
     #[serde(untagged)]
     Other {
@@ -154,6 +156,36 @@ pub enum AgentStream {
         stream: String,
         /// Its data.
         data: Value,
+    },
+}
+
+/// The start and end of a compaction.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "phase", rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum CompactionProgress {
+    /// It began.
+    Start {
+        /// `threshold`, `overflow`, `manual` or `reset`.
+        #[serde(default)]
+        reason: String,
+    },
+    /// It is over.
+    End {
+        /// As at the start.
+        #[serde(default)]
+        reason: String,
+        /// Whether it took effect. If not, the conversation is as it was.
+        #[serde(default)]
+        completed: bool,
+        /// The size of a request before it.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        tokens_before: Option<u64>,
+        /// The size of a request now.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        tokens_after: Option<u64>,
+        /// Why it failed.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        error: Option<String>,
     },
 }
 

@@ -3,6 +3,8 @@
 //! Each line names its parent, so the lines form a tree. The conversation is the path from the newest line
 //! to the root. Because the file only grows, catching up with another process means reading its new end.
 
+mod context;
+
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom, Write};
@@ -17,6 +19,7 @@ use serde_json::json;
 use serde_json::value::RawValue;
 use uuid::Uuid;
 
+pub use self::context::{Context, Entry};
 use crate::disk;
 
 const FORMAT_VERSION: u32 = 3;
@@ -36,6 +39,16 @@ pub(crate) enum Record {
     },
     /// Bookkeeping that is not part of the conversation.
     Custom { custom_type: String, data: Json },
+    /// Something that the model is told and people are not shown.
+    CustomMessage { custom_type: String, content: Json, display: bool },
+    /// Stands in, for the model, for all that came before the line that it names.
+    Compaction {
+        summary: String,
+        first_kept_entry_id: Option<String>,
+        tokens_before: u64,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        details: Option<Json>,
+    },
 }
 
 #[derive(Debug)]
@@ -62,15 +75,18 @@ impl Transcript {
 
     /// The conversation's records, newest first.
     pub fn records(&self) -> impl Iterator<Item = &Record> {
+        self.path_from_newest().filter_map(|node| node.record.as_ref())
+    }
+
+    fn path_from_newest(&self) -> impl Iterator<Item = &Node> {
         iter::successors(self.nodes.last(), |node| self.nodes.get(node.parent?))
-            .filter_map(|node| node.record.as_ref())
     }
 
     /// The conversation's last `limit` messages, oldest first.
     pub fn messages(&self, limit: usize) -> Vec<Json> {
         let messages = self.records().filter_map(|record| match record {
             Record::Message { message, .. } => Some(message.clone()),
-            Record::Custom { .. } => None,
+            _ => None,
         });
         let mut messages: Vec<_> = messages.take(limit).collect();
         messages.reverse();
@@ -196,6 +212,15 @@ impl Transcript {
         let record = match (line.kind.as_str(), line.message, line.custom_type, line.data) {
             ("message", Some(message), ..) => Some(Record::Message { message, inbox_id: line.inbox_id }),
             ("custom", _, Some(custom_type), Some(data)) => Some(Record::Custom { custom_type, data }),
+            ("custom_message", _, Some(custom_type), _) => {
+                line.content.map(|content| Record::CustomMessage { custom_type, content, display: false })
+            }
+            ("compaction", ..) => line.summary.map(|summary| Record::Compaction {
+                summary,
+                first_kept_entry_id: line.first_kept_entry_id,
+                tokens_before: line.tokens_before.unwrap_or_default(),
+                details: line.details,
+            }),
             _ => None,
         };
         self.by_id.extend(line.id.clone().map(|id| (id, index)));
@@ -240,6 +265,11 @@ struct StoredLine {
     inbox_id: Option<String>,
     custom_type: Option<String>,
     data: Option<Json>,
+    content: Option<Json>,
+    summary: Option<String>,
+    first_kept_entry_id: Option<String>,
+    tokens_before: Option<u64>,
+    details: Option<Json>,
 }
 
 fn present<'de, D: Deserializer<'de>>(field: D) -> Result<Option<Option<String>>, D::Error> {

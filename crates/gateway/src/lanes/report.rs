@@ -6,11 +6,11 @@ use std::mem;
 use std::sync::Arc;
 use std::time::Duration;
 
-use moltbot_agent::Event;
+use moltbot_agent::{Compaction, CompactionCause, Event};
 use moltbot_models::Message;
 use moltbot_protocol::{
-    AgentEvent, AgentStream, ChatEvent, ChatMessage, ChatState, Content, Lifecycle, Scope, TextProgress,
-    ToolPhase, ToolProgress, ToolResult,
+    AgentEvent, AgentStream, ChatEvent, ChatMessage, ChatState, CompactionProgress, Content, Lifecycle,
+    Scope, TextProgress, ToolPhase, ToolProgress, ToolResult,
 };
 use moltbot_store::SessionKey;
 
@@ -29,6 +29,8 @@ pub(super) struct Report {
     started_at: Option<u64>,
     /// Whether clients of version 3 are told of tool calls.
     is_verbose: bool,
+    /// Whether its message has been seen to reach the transcript.
+    is_stored: bool,
     /// The number of `agent` events so far.
     seq: u64,
     thinking: GrowingText,
@@ -41,13 +43,13 @@ pub fn announce_note(shared: &Shared, session: &SessionKey, line_id: &str, note:
     let event =
         ChatEvent { run_id: format!("inject-{line_id}"), session_key: session.to_string(), seq: 0, state };
     shared.hub.broadcast(&event, may_read);
-    watchers::message(shared, session, note);
+    watchers::message(shared, session, note, Some(&event.run_id));
 }
 
 impl Report {
     pub fn new(shared: Arc<Shared>, job: Arc<Job>) -> Self {
         let (thinking, reply) = Default::default();
-        Self { shared, job, started_at: None, is_verbose: false, seq: 0, thinking, reply }
+        Self { shared, job, started_at: None, is_verbose: false, is_stored: false, seq: 0, thinking, reply }
     }
 
     pub fn run_id(&self) -> &str {
@@ -64,6 +66,19 @@ impl Report {
         self.step(AgentStream::Lifecycle(Lifecycle::Start { started_at, queued_ms }));
     }
 
+    /// Whether `stored` belongs to this run. Runs that share a turn share all but the messages that started them.
+    pub fn claims(&mut self, stored: &Message) -> bool {
+        if !matches!(stored, Message::User(_)) {
+            return true;
+        }
+        let agents = self.shared.agents();
+        // The stored text is masked, and goes on to name the attachments.
+        let sent = || agents.broker().masker().mask(self.job.message().prompt());
+        let is_own = !self.is_stored && stored.text().starts_with(&*sent());
+        self.is_stored |= is_own;
+        is_own
+    }
+
     /// Text is held for [`Self::flush`]. Anything else goes out now, after the text that came before it.
     pub fn record(&mut self, event: Event<'_>) {
         match event {
@@ -78,6 +93,10 @@ impl Report {
             Event::Text(piece) => {
                 let added = self.reply.push(piece);
                 self.job.news.send_modify(|news| news.reply.push_str(added));
+            }
+            Event::Compaction(cause, step) => {
+                self.flush();
+                self.step(AgentStream::Compaction(compaction_progress(cause, step)));
             }
             Event::ToolStart(call) => {
                 self.tool(&call.name, &call.id, ToolPhase::Start { args: call.arguments.clone() });
@@ -181,6 +200,22 @@ impl Report {
         };
         self.shared.hub.broadcast(&event, audience);
     }
+}
+
+fn compaction_progress(cause: CompactionCause, step: Compaction<'_>) -> CompactionProgress {
+    let reason = String::from(match cause {
+        CompactionCause::Threshold => "threshold",
+        CompactionCause::Overflow => "overflow",
+        CompactionCause::Manual => "manual",
+        CompactionCause::Reset => "reset",
+    });
+    let (done, error) = match step {
+        Compaction::Started => return CompactionProgress::Start { reason },
+        Compaction::Done(done) => (Some(done), None),
+        Compaction::Abandoned(error) => (None, error.map(str::to_owned)),
+    };
+    let (tokens_before, tokens_after) = done.map(|done| (done.tokens_before, done.tokens_after)).unzip();
+    CompactionProgress::End { reason, completed: done.is_some(), tokens_before, tokens_after, error }
 }
 
 fn may_read(peer: &Peer) -> bool {

@@ -94,6 +94,7 @@ impl Run<'_> {
             match step.stream {
                 AgentStream::Thinking(thinking) => self.view.thinking(&thinking.delta),
                 AgentStream::Tool(tool) => self.view.tool(&tool),
+                AgentStream::Compaction(progress) => self.view.compaction(&progress),
                 AgentStream::Assistant(reply) => {
                     self.view.reply(&reply.delta)?;
                     self.reply = reply.text;

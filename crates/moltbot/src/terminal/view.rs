@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal, Write};
 
 use anyhow::Context;
-use moltbot_protocol::{Content, ToolPhase, ToolProgress};
+use moltbot_protocol::{CompactionProgress, Content, ToolPhase, ToolProgress};
 use serde_json::Value;
 
 use super::{printable, tell};
@@ -81,6 +81,18 @@ impl View {
         };
         self.end_aside_line();
         self.aside(&(line + "\n"));
+    }
+
+    /// Told even where asides are not, as it changes what the model remembers.
+    pub fn compaction(&mut self, progress: &CompactionProgress) {
+        let line = match progress {
+            CompactionProgress::Start { reason } if reason == "reset" => "starting a new conversation",
+            CompactionProgress::Start { .. } => "compacting the conversation",
+            CompactionProgress::End { error: Some(error), .. } => return self.warn(&printable(error)),
+            CompactionProgress::End { .. } => return,
+        };
+        self.end_line();
+        tell(format_args!("· {line}"));
     }
 
     pub fn end_line(&mut self) {

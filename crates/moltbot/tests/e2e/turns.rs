@@ -91,7 +91,17 @@ fn the_request_for_hi_is_under_12_kb() {
         assert!(request.system().contains("BOOTSTRAP.md"), "a new workspace has the longest prompt");
         assert_eq!(
             request.tool_names(),
-            ["read", "write", "edit", "multi_edit", "run", "exec", "tool_describe", "tool_call"]
+            [
+                "read",
+                "write",
+                "edit",
+                "multi_edit",
+                "run",
+                "exec",
+                "memory_search",
+                "tool_describe",
+                "tool_call"
+            ]
         );
         let size = request.body.to_string().len();
         assert!(size < 12_000, "{size} bytes");
@@ -108,12 +118,16 @@ fn a_request_begins_with_the_one_before_though_memory_changed() {
     home.ask("one").success();
     home.write("MEMORY.md", "Likes coffee.");
     home.ask("two").success();
+    home.ask("three").success();
 
     let (first, second) = (model.request(0), model.request(1));
     assert!(first.system().contains("Likes oolong."));
     assert!(second.messages().starts_with(first.messages()), "{:#}", second.body);
     assert_eq!(first.body["tools"], second.body["tools"]);
     assert!(second.last_user_text().ends_with(" +05:45] two"), "{}", second.last_user_text());
+    assert!(second.last_user_text().contains("Likes coffee."), "{}", second.last_user_text());
+    let third = model.request(2);
+    assert!(third.messages().starts_with(second.messages()) && !third.last_user_text().contains("coffee"));
 }
 
 #[test]
@@ -220,7 +234,8 @@ fn stray_results_half_calls_and_unknown_roles_in_an_adopted_transcript_stay_out_
         home.write(sessions_folder(&home).join("old.jsonl"), lines.concat());
         home.ask("new question").success();
         let request = model.request(0);
-        assert_eq!(request.assistant_texts(), ["old answer"]);
+        let [reply] = &request.assistant_texts()[..] else { panic!("{:#}", request.body) };
+        assert!(reply.starts_with("old answer") && reply.contains("This turn was stopped"), "{reply}");
         assert!(request.tool_results().is_empty());
     }
 }
@@ -319,10 +334,54 @@ fn two_processes_take_turns_in_one_session() {
 
 #[test]
 fn a_model_that_never_answers_is_stopped() {
-    let model = ScriptedModel::answer(|_| Reply::call("read", json!({"path": "absent"})));
+    let model = ScriptedModel::answer(|request| {
+        Reply::call("read", json!({"path": format!("absent-{}", request.messages().len())}))
+    });
     let error = home!().with_model(&model).ask("Go.").failure();
     assert!(error.contains("stopped after 100 rounds of tool calls"), "{error}");
     assert_eq!(model.requests().len(), 100);
+}
+
+#[test]
+fn a_turn_that_goes_round_in_circles_is_warned_and_then_stopped() {
+    let model = ScriptedModel::answer(|request| {
+        Reply::call("read", json!({"path": format!("absent-{}", request.tool_results().len() % 2)}))
+    });
+    let error = home!().with_model(&model).ask("Go.").failure();
+    assert!(error.contains("kept making the same calls"), "{error}");
+    assert_eq!(model.requests().len(), 8);
+    assert!(model.request(5).last_tool_result().unwrap().contains("made this call before"));
+}
+
+#[test]
+fn polling_that_waits_is_not_stopped() {
+    let model = ScriptedModel::answer(|request| match request.tool_results().len() {
+        13.. => Reply::text("Still not there."),
+        4 | 9 => Reply::call("run", json!({"code": "await new Promise((done) => setTimeout(done, 1100))"})),
+        _ => Reply::call("read", json!({"path": "absent"})),
+    });
+    assert_eq!(home!().with_model(&model).ask("Wait for it.").success(), "Still not there.\n");
+}
+
+#[test]
+fn no_reply_is_never_shown_though_it_comes_in_pieces() {
+    let piece = |text, finish| {
+        format!(
+            "data: {}\n\n",
+            json!({"choices": [{"index": 0, "delta": {"content": text}, "finish_reason": finish}]})
+        )
+    };
+    let silent =
+        Reply::raw([piece("NO_", None), piece("REPLY", Some("stop")), "data: [DONE]\n\n".to_owned()]);
+    let model = ScriptedModel::play([silent, Reply::text("NO way.")]);
+    let home = home!().with_model(&model);
+    let gateway = home.gateway();
+    let mut socket = gateway.connect();
+    assert_eq!(socket.chat("main", "Thanks."), "");
+    assert!(!json!([socket.take_events("chat"), socket.take_events("agent")]).to_string().contains("NO_"));
+    assert_eq!(socket.chat("main", "Really?"), "NO way.");
+    assert_eq!(roles(&socket.history("main")), ["user", "user", "assistant"]);
+    assert_eq!(model.request(1).assistant_texts(), ["NO_REPLY"]);
 }
 
 #[test]
