@@ -103,7 +103,7 @@ pub fn ask(shared: &Arc<Shared>, asking: Asking) -> Result<Ticket, Refused> {
     })
 }
 
-pub fn resolve(shared: &Shared, id: &str, decision: Decision, by: &Peer) -> Result<(), Refused> {
+pub fn resolve(shared: &Shared, id: &str, decision: Decision, by: &str) -> Result<(), Refused> {
     end(shared, id, Ok((decision, by)))
 }
 
@@ -127,7 +127,7 @@ pub fn join(shared: &Shared, peer: Peer, hello: String) -> (Arc<Member>, Queue<'
     (member, queue)
 }
 
-fn end(shared: &Shared, id: &str, how: Result<(Decision, &Peer), Lapse>) -> Result<(), Refused> {
+fn end(shared: &Shared, id: &str, how: Result<(Decision, &str), Lapse>) -> Result<(), Refused> {
     let mut state = locked(&shared.approvals.0);
     let Some(index) = state.waiting.iter().position(|waiting| waiting.approval.id == id) else {
         return Err(if state.ending(id).is_some() { Refused::Ended } else { Refused::Unknown });
@@ -137,9 +137,9 @@ fn end(shared: &Shared, id: &str, how: Result<(Decision, &Peer), Lapse>) -> Resu
     let (decision, resolved_by, terminal_reason) = match how {
         // Some clients show an "always" button whatever is on offer.
         Ok((Decision::AllowAlways, by)) if !offered.contains(&Decision::AllowAlways) => {
-            (Some(Decision::AllowOnce), Some(by.name.clone()), None)
+            (Some(Decision::AllowOnce), Some(by.to_owned()), None)
         }
-        Ok((decision, by)) => (Some(decision), Some(by.name.clone()), None),
+        Ok((decision, by)) => (Some(decision), Some(by.to_owned()), None),
         Err(lapse) => (None, None, Some(lapse)),
     };
     let event = ApprovalResolved { id: id.to_owned(), decision, resolved_by, terminal_reason, ts: now_ms() };

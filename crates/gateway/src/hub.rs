@@ -8,7 +8,7 @@ use std::net::IpAddr;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use moltbot_protocol::{ClientInfo, Event, Grant, Role, Scope};
+use moltbot_protocol::{ClientInfo, Event, Grant, Role, Scope, UNATTENDED};
 use serde::Serialize;
 use serde_json::value::RawValue;
 use tokio::sync::{Semaphore, mpsc, watch};
@@ -46,7 +46,7 @@ impl Peer {
     }
 
     pub fn may_approve(&self) -> bool {
-        self.grant.allows(&Scope::Approvals)
+        self.grant.allows(&Scope::Approvals) && !self.caps.iter().any(|cap| cap == UNATTENDED)
     }
 
     /// Whether its being connected means that there is somebody to ask.

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use moltbot_config::{Config, Secret};
 use moltbot_gateway::{Gateway, Running};
-use moltbot_protocol::{Client, Connect, OWN_APPROVALS_ONLY, Scope};
+use moltbot_protocol::{Client, Connect, OWN_APPROVALS_ONLY, Scope, UNATTENDED};
 use uuid::Uuid;
 
 pub use self::target::{Destination, Target};
@@ -67,13 +67,16 @@ impl Link {
 
 fn connect(token: &str, purpose: Purpose) -> Connect {
     let scopes: &[Scope] = match purpose {
-        Purpose::Chat if terminal::is_attended() => &[Scope::Write, Scope::Approvals],
-        Purpose::Chat => &[Scope::Write],
+        // Commands such as `/new` and `/model` need it.
+        Purpose::Chat => &[Scope::Admin],
         Purpose::Answer | Purpose::Watch => &[Scope::Approvals],
     };
     let mut connect = Connect::operator(token, scopes);
     if !matches!(purpose, Purpose::Watch) {
         connect.caps.push(OWN_APPROVALS_ONLY.into());
+    }
+    if matches!(purpose, Purpose::Chat) && !terminal::is_attended() {
+        connect.caps.push(UNATTENDED.into());
     }
     connect
 }

@@ -10,6 +10,7 @@ use moltbot_store::SessionKey;
 
 use super::error::ApiError;
 use super::prompt::Prompt;
+use crate::commands::Rights;
 use crate::lanes::{self, End, Following, Inbound, Origin, Outcome, Progress, Refused};
 use crate::{Shared, describe};
 
@@ -55,6 +56,8 @@ impl Turn {
         let mut message = Inbound::new(run_id.clone(), session.clone(), text, Origin::owner("http"));
         message.extra_system_prompt = Some(system.join("\n\n")).filter(|text| !text.is_empty());
         message.attachments = images;
+        // A caller must not be able to answer the questions that its own turns raise.
+        message.rights = Some(Rights { is_admin: true, answers_questions: false });
         // Each request waits for a reply of its own.
         message.queue_mode = Some(QueueMode::Followup);
         // In a task of its own, a message that is queued as the client leaves still gets a `Turn` to stop it.

@@ -19,7 +19,7 @@ pub(super) struct Job {
     /// If it was found in the inbox at start-up, how often earlier gateways had found it there and run it.
     pub tries: Option<u32>,
     pub news: watch::Sender<News>,
-    acknowledged: CancellationToken,
+    pub acknowledged: CancellationToken,
 }
 
 #[derive(Default)]
@@ -27,7 +27,7 @@ pub(super) struct Lane {
     pub turn: Option<Turn>,
     /// Held during a turn. It is fair, so whoever asks for it gets in before the next one.
     pub floor: Arc<Mutex<()>>,
-    waiting: VecDeque<Arc<Job>>,
+    pub waiting: VecDeque<Arc<Job>>,
 }
 
 pub(super) struct Turn {
@@ -58,9 +58,8 @@ pub(super) fn enqueue_all(shared: &Arc<Shared>, jobs: impl IntoIterator<Item = J
             Lane::default()
         });
         if job.envelope.mode == QueueMode::Interrupt {
-            let may_stop = |earlier: &Inbound| earlier.origin.is_guest || !message.origin.is_guest;
             lane.abort(shared, "interrupt", |earlier| {
-                may_stop(earlier.message()) && !earlier.message().is_reset()
+                message.may_stop(earlier.message()) && !earlier.message().is_reset()
             });
         }
         by_run_id.insert(message.run_id.clone(), job.clone());

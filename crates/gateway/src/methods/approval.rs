@@ -20,7 +20,7 @@ impl Serve for ApprovalList {
 
 impl Serve for ApprovalResolve {
     async fn serve(self, call: Call) -> Result<ApprovalResolveResult, ErrorShape> {
-        approvals::resolve(&call.shared, &self.id, self.decision, &call.member.peer)?;
+        approvals::resolve(&call.shared, &self.id, self.decision, &call.member.peer.name)?;
         Ok(ApprovalResolveResult { ok: true })
     }
 }

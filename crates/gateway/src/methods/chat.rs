@@ -1,17 +1,20 @@
-//! `chat.send`, `chat.abort`, `chat.history` and `chat.inject`.
+//! `chat.send`, `chat.abort`, `chat.history`, `chat.inject` and `commands.list`.
 
 use moltbot_config::QueueMode;
 use moltbot_protocol::{
     self as protocol, ChatAbort, ChatAbortResult, ChatHistory, ChatHistoryResult, ChatInject,
-    ChatInjectResult, ChatSend, ChatSendResult, ErrorShape, SendStatus,
+    ChatInjectResult, ChatSend, ChatSendResult, CommandsList, CommandsListResult, ErrorShape, Scope,
+    SendStatus,
 };
 use moltbot_store::{Json, SessionKey};
 use serde_json::json;
 
 use super::sessions::{model_defaults, session};
 use super::{Call, Serve, invalid_params, unavailable};
+use crate::commands::{self, Rights};
 use crate::lanes::{self, Inbound, Origin, Refused, watchers};
 use crate::limits;
+use crate::stored::identified;
 
 impl Serve for ChatSend {
     async fn serve(self, call: Call) -> Result<ChatSendResult, ErrorShape> {
@@ -47,7 +50,10 @@ pub(super) fn inbound(call: &Call, session: SessionKey, send: ChatSend) -> Resul
         may_approve: peer.may_approve(),
         ..Origin::owner("gateway")
     };
+    let (is_admin, answers_questions) =
+        (peer.grant.allows(&Scope::Admin), peer.grant.allows(&Scope::Approvals));
     Ok(Inbound {
+        rights: Some(Rights { is_admin, answers_questions }),
         attachments: attachments.collect::<Result<_, _>>()?,
         queue_mode: send.queue_mode.map(|mode| match mode {
             protocol::QueueMode::Followup => QueueMode::Followup,
@@ -80,6 +86,12 @@ pub(super) fn refusal(refused: Refused) -> ErrorShape {
     }
 }
 
+impl Serve for CommandsList {
+    async fn serve(self, _: Call) -> Result<CommandsListResult, ErrorShape> {
+        Ok(CommandsListResult { commands: commands::list() })
+    }
+}
+
 impl Serve for ChatAbort {
     async fn serve(self, call: Call) -> Result<ChatAbortResult, ErrorShape> {
         let session = session(&call, &self.session_key, self.agent_id.as_deref())?;
@@ -95,12 +107,13 @@ impl Serve for ChatHistory {
         let history = call.shared.agents().history(&session, limit).await.map_err(unavailable)?;
         let (entry, stored, total) =
             history.map(|history| (Some(history.entry), history.messages, history.total)).unwrap_or_default();
+        let has_extras = call.member.peer.protocol > 3;
+        let shown = |message| if has_extras { identified(message, None) } else { message };
         let messages: Vec<_> = latest_that_fit(&stored)
             .iter()
-            .map(|message| serde_json::from_str(message.get()))
+            .map(|message| serde_json::from_str(message.get()).map(shown))
             .collect::<Result<_, _>>()
             .map_err(unavailable)?;
-        let has_extras = call.member.peer.protocol > 3;
         Ok(ChatHistoryResult {
             session_key: session.to_string(),
             session_id: entry.as_ref().map(|entry| entry.session_id.clone()),

@@ -1,4 +1,4 @@
-//! The table of methods. Dispatch, the scope check and `features.methods` all come from it.
+//! The tables of methods and events. Dispatch, the scope check, `features` and the schema all come from them.
 
 mod agent;
 mod approval;
@@ -14,13 +14,16 @@ mod status;
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
-use moltbot_protocol::{self as protocol, ErrorCode, ErrorShape, Event, Frame, Method, Request, Response, Scope};
+use moltbot_protocol::{
+    self as protocol, ErrorCode, ErrorShape, Event, Frame, Method, Request, Response, Schema, Scope,
+};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 use tokio::sync::SemaphorePermit;
 use tokio_util::sync::CancellationToken;
 
 pub use self::health::current_health;
+pub use self::sessions::configure_session;
 use crate::hub::{self, Member, Outgoing, Payload, Peer};
 use crate::{Shared, limits};
 
@@ -35,6 +38,7 @@ static METHODS: &[Entry] = &[
     Entry::new::<protocol::ConfigSet>(Scope::Admin),
     Entry::new::<protocol::ConfigPatch>(Scope::Admin),
     Entry::new::<protocol::ConfigApply>(Scope::Admin),
+    Entry::new::<protocol::CommandsList>(Scope::Read),
     Entry::new::<protocol::ChatHistory>(Scope::Read),
     Entry::new::<protocol::ChatSend>(Scope::Write),
     Entry::new::<protocol::ChatAbort>(Scope::Write),
@@ -45,6 +49,7 @@ static METHODS: &[Entry] = &[
     Entry::new::<protocol::SessionsDescribe>(Scope::Read),
     Entry::new::<protocol::SessionsResolve>(Scope::Read),
     Entry::new::<protocol::SessionsSubscribe>(Scope::Read),
+    Entry::new::<protocol::SessionsCreate>(Scope::Admin),
     Entry::new::<protocol::SessionsPatch>(Scope::Admin),
     Entry::new::<protocol::SessionsReset>(Scope::Admin),
     Entry::new::<protocol::SessionsDelete>(Scope::Admin),
@@ -66,26 +71,37 @@ static METHODS: &[Entry] = &[
     Entry::for_nodes::<protocol::SkillsBins>(),
 ];
 
-/// The events that `features.events` announces.
-pub static EVENTS: &[&str] = &[
-    protocol::Challenge::NAME,
-    protocol::AgentEvent::NAME,
-    protocol::ChatEvent::NAME,
-    protocol::SessionsChanged::NAME,
-    protocol::SessionMessage::NAME,
-    protocol::Approval::NAME,
-    protocol::ApprovalResolved::NAME,
-    protocol::PairingRequest::NAME,
-    protocol::PairingResolved::NAME,
-    protocol::NodeRequest::NAME,
-    protocol::NodeCancel::NAME,
-    protocol::PresenceEvent::NAME,
-    protocol::Tick::NAME,
-    protocol::Shutdown::NAME,
+static EVENTS: &[EventEntry] = &[
+    EventEntry::new::<protocol::Challenge>(),
+    EventEntry::new::<protocol::AgentEvent>(),
+    EventEntry::new::<protocol::ChatEvent>(),
+    EventEntry::new::<protocol::SessionsChanged>(),
+    EventEntry::new::<protocol::SessionMessage>(),
+    EventEntry::new::<protocol::Approval>(),
+    EventEntry::new::<protocol::ApprovalResolved>(),
+    EventEntry::new::<protocol::PairingRequest>(),
+    EventEntry::new::<protocol::PairingResolved>(),
+    EventEntry::new::<protocol::NodeRequest>(),
+    EventEntry::new::<protocol::NodeCancel>(),
+    EventEntry::new::<protocol::PresenceEvent>(),
+    EventEntry::new::<protocol::Tick>(),
+    EventEntry::new::<protocol::Shutdown>(),
 ];
 
 pub fn names() -> impl Iterator<Item = &'static str> {
     METHODS.iter().map(|entry| entry.name)
+}
+
+pub fn event_names() -> impl Iterator<Item = &'static str> {
+    EVENTS.iter().map(|entry| entry.name)
+}
+
+/// The JSON Schema of every method that the gateway serves and every event that it sends.
+pub fn schema() -> Value {
+    let mut schema = Schema::new();
+    METHODS.iter().for_each(|entry| (entry.describe)(&mut schema, entry.scope.as_ref()));
+    EVENTS.iter().for_each(|entry| (entry.describe)(&mut schema));
+    schema.finish()
 }
 
 /// Serves one request and queues its response. `next_may_start` fires then, or earlier if the request waits.
@@ -156,6 +172,7 @@ struct Entry {
     /// `None` for a method of nodes.
     scope: Option<Scope>,
     serve: fn(Call, Value) -> BoxFuture<'static, Result<Payload, ErrorShape>>,
+    describe: fn(&mut Schema, Option<&Scope>),
 }
 
 impl Entry {
@@ -176,7 +193,19 @@ impl Entry {
             serve: |call, params| {
                 Box::pin(async { hub::payload(&parse::<M>(params)?.serve(call).await?).map_err(unavailable) })
             },
+            describe: Schema::method::<M>,
         }
+    }
+}
+
+struct EventEntry {
+    name: &'static str,
+    describe: fn(&mut Schema),
+}
+
+impl EventEntry {
+    const fn new<E: Event>() -> Self {
+        Self { name: E::NAME, describe: Schema::event::<E> }
     }
 }
 

@@ -1,20 +1,33 @@
 //! `sessions.*`.
 
 use moltbot_protocol::{
-    ErrorShape, MAIN_SESSION, ModelDefaults, SessionEntryResult, SessionsDelete, SessionsDeleteResult,
-    SessionsDescribe, SessionsDescribeResult, SessionsList, SessionsListResult, SessionsPatch, SessionsReset,
-    SessionsResolve, SessionsResolveResult, SessionsSubscribe, SessionsSubscribeResult,
+    ErrorShape, MAIN_SESSION, ModelDefaults, SessionEntryResult, SessionsCreate, SessionsDelete,
+    SessionsDeleteResult, SessionsDescribe, SessionsDescribeResult, SessionsList, SessionsListResult,
+    SessionsPatch, SessionsReset, SessionsResolve, SessionsResolveResult, SessionsSubscribe,
+    SessionsSubscribeResult,
 };
 use moltbot_store::{SessionEntry, SessionKey};
 use serde_json::{Map, Value, json};
 
 use super::{Call, Serve, invalid_params, unavailable};
 use crate::lanes::{self, watchers};
-use crate::{limits, now_ms};
+use crate::{Shared, limits, now_ms};
 
 const THINKING_LEVELS: &[&str] = &["off", "minimal", "low", "medium", "high", "xhigh"];
 /// The peer's settings that restrict an agent. Ignoring one would leave the owner relying on it.
 const UNENFORCED: [&str; 5] = ["elevatedLevel", "execHost", "execSecurity", "execAsk", "execNode"];
+/// What else the peer can do as it creates a session. Ignoring one would lose a message or a restriction.
+const NOT_ON_CREATION: &[&str] = &[
+    "message",
+    "task",
+    "attachments",
+    "fork",
+    "incognito",
+    "permissionMode",
+    "toolOverrides",
+    "worktree",
+    "cwd",
+];
 
 impl Serve for SessionsList {
     async fn serve(self, call: Call) -> Result<SessionsListResult, ErrorShape> {
@@ -77,6 +90,22 @@ impl Serve for SessionsResolve {
     }
 }
 
+impl Serve for SessionsCreate {
+    async fn serve(self, call: Call) -> Result<SessionEntryResult, ErrorShape> {
+        let Self(settings) = self;
+        let is_set = |value: &Value| !matches!(value, Value::Null | Value::Bool(false));
+        if let Some(name) = NOT_ON_CREATION.iter().find(|&&name| settings.other.get(name).is_some_and(is_set))
+        {
+            return Err(invalid_params::<Self>(format!("{name} is not supported")));
+        }
+        let key = session(&call, &settings.key, settings.agent_id.as_deref())?;
+        if entry(&call, &key).await?.is_some() {
+            return Err(ErrorShape::invalid(format!("the session {key} exists already")));
+        }
+        settings.serve(call).await
+    }
+}
+
 impl Serve for SessionsPatch {
     async fn serve(self, call: Call) -> Result<SessionEntryResult, ErrorShape> {
         let key = session(&call, &self.key, self.agent_id.as_deref())?;
@@ -88,6 +117,18 @@ impl Serve for SessionsPatch {
 /// Applies all of the settings, or none.
 pub(super) async fn patch(
     call: &Call,
+    key: &SessionKey,
+    patch: SessionsPatch,
+) -> Result<SessionEntry, ErrorShape> {
+    if let Some(Some(label)) = &patch.label {
+        check_label(call, key, label.trim()).await?;
+    }
+    configure_session(&call.shared, key, patch).await
+}
+
+/// As [`patch`], once any label has been checked.
+pub async fn configure_session(
+    shared: &Shared,
     key: &SessionKey,
     patch: SessionsPatch,
 ) -> Result<SessionEntry, ErrorShape> {
@@ -113,14 +154,8 @@ pub(super) async fn patch(
         fields.insert(name.into(), json!(value));
     }
     fields.extend(patch.queue_mode.map(|mode| ("queueMode".into(), json!(mode))));
-    if let Some(label) = patch.label {
-        let label = label.as_deref().map(str::trim);
-        if let Some(label) = label {
-            check_label(call, key, label).await?;
-        }
-        fields.insert("label".into(), json!(label));
-    }
-    let agents = call.shared.agents();
+    fields.extend(patch.label.map(|label| ("label".into(), json!(label.as_deref().map(str::trim)))));
+    let agents = shared.agents();
     if let Some(reference) = patch.model {
         let choose = |reference: String| agents.choose_model(Some(key.agent_id()), Some(&reference));
         let model = reference.filter(|reference| !reference.trim().is_empty()).map(choose).transpose();
@@ -129,7 +164,7 @@ pub(super) async fn patch(
         fields.extend(["modelProvider", "model", "contextTokens"].map(|stale| (stale.into(), Value::Null)));
     }
     let entry = agents.patch_session(key, fields).await.map_err(unavailable)?;
-    watchers::changed(&call.shared, key, "patch").await;
+    watchers::changed(shared, key, "patch").await;
     Ok(entry)
 }
 
