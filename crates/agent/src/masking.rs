@@ -39,7 +39,11 @@ impl<W: Write> Write for MaskedLog<W> {
 pub(crate) fn learn_keys(masker: &Masker, config: &Config) {
     let layers = || config.agents().iter().flat_map(|agent| &agent.policy);
     for (name, value) in config.env.iter() {
-        if name.ends_with("_API_KEY") || layers().any(|rules| rules.secrets.contains_key(name)) {
+        if name.ends_with("_API_KEYS") {
+            moltbot_models::split_keys(value).for_each(|key| masker.add(name, key));
+        }
+        let unnumbered = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '_');
+        if unnumbered.ends_with("_API_KEY") || layers().any(|rules| rules.secrets.contains_key(name)) {
             masker.add(name, value);
         }
     }
@@ -49,9 +53,12 @@ pub(crate) fn learn_keys(masker: &Masker, config: &Config) {
             ["auth", "key", "token", "secret"].iter().any(|word| name.to_ascii_lowercase().contains(word))
         };
         let headers = provider.headers.iter().filter(|(name, _)| is_credential(name)).map(|(_, value)| value);
-        for key in provider.api_key.iter().chain(headers) {
+        for key in provider.api_key.iter().chain(&provider.api_keys).chain(headers) {
             masker.add(&format!("{id}-key"), key.expose().trim_start_matches("Bearer "));
         }
+    }
+    if let Some(key) = config.embedding_model().ok().flatten().and_then(|model| model.key) {
+        masker.add("embeddings-key", key.expose());
     }
     for token in config.gateway_tokens() {
         masker.add("gateway-token", token.expose());

@@ -10,7 +10,7 @@ use crate::Config;
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{reason}\nThe config is {}.", file.display())]
 pub struct NoModel {
-    reason: ChooseError,
+    pub reason: ChooseError,
     file: PathBuf,
 }
 

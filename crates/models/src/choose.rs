@@ -1,18 +1,21 @@
 //! Settles which model to use, from the config and the environment.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use url::Url;
 
 use crate::model::is_loopback;
 use crate::presets::{self, PRESETS, Preset};
-use crate::{Api, Model, ModelDefinition, ProviderDefinition, Providers, Secret};
+use crate::{Api, Compat, Model, ModelDefinition, ProviderDefinition, Providers, Secret};
 
 const DEFAULT_CONTEXT_WINDOW: u64 = 128_000;
 const HOSTED_IDLE_SECONDS: u64 = 180;
 /// A local server says nothing while it loads the model and reads the prompt, which on a CPU takes minutes.
 const LOCAL_IDLE_SECONDS: u64 = 600;
 const MAX_IDLE_SECONDS: u64 = 24 * 60 * 60;
+/// `NAME_1` to this are looked for beside a key's usual variable.
+const MAX_NUMBERED_KEYS: usize = 20;
 
 /// Resolves `reference`, which is `provider/model`, a provider alone, or a model that some provider lists.
 ///
@@ -44,11 +47,24 @@ pub fn choose(
     }
 }
 
+/// As `provider/model`, the models that `providers` list, and then the default model of each preset.
+pub fn references(providers: &Providers) -> Vec<String> {
+    let listed = providers.iter().flat_map(|(provider, definition)| {
+        definition.models.iter().map(move |model| format!("{provider}/{}", model.id))
+    });
+    let defaults = PRESETS.iter().filter_map(|preset| {
+        let provider = Provider::find(preset.id, providers)?;
+        let lists_none = provider.definition.is_none_or(|definition| definition.models.is_empty());
+        preset.default_model.filter(|_| lists_none).map(|model| format!("{}/{model}", provider.id))
+    });
+    listed.chain(defaults).collect()
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum ChooseError {
     #[error(
         "No model is set up. Either will do:\n\
-         \x20 Hosted: set ANTHROPIC_API_KEY, OPENAI_API_KEY, OPENROUTER_API_KEY or DEEPSEEK_API_KEY.\n\
+         \x20 Hosted: set ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY, OPENROUTER_API_KEY or DEEPSEEK_API_KEY.\n\
          \x20 Local:  install Ollama (https://ollama.com), run `ollama pull qwen3`, and put this in moltbot.json:\n\
          \x20         {{ agents: {{ defaults: {{ model: {{ primary: \"ollama/qwen3\" }} }} }} }}\n\
          \x20         For llama.cpp's llama-server, the model is \"llamacpp/default\"."
@@ -72,7 +88,7 @@ pub enum ChooseError {
     BadBaseUrl { provider: String },
     #[error(
         "models.providers.{provider} uses the api \"{api}\", which Moltbot does not speak. \
-         Use \"openai-completions\" or \"anthropic-messages\"."
+         Use \"openai-completions\", \"openai-responses\", \"anthropic-messages\" or \"google-generative-ai\"."
     )]
     UnknownApi { provider: String, api: String },
 }
@@ -82,7 +98,7 @@ type Env<'a> = &'a dyn Fn(&str) -> Option<String>;
 fn choose_unasked(providers: &Providers, env: Env<'_>) -> Result<Model, ChooseError> {
     let with_key = PRESETS
         .iter()
-        .filter(|preset| preset.key_variable.and_then(env).is_some())
+        .filter(|preset| preset.key_variable.is_some_and(|variable| !keys_in(variable, env).is_empty()))
         .filter_map(|preset| Provider::find(preset.id, providers));
     let mut first_error = None;
     for provider in Provider::defined(providers).chain(with_key) {
@@ -93,6 +109,18 @@ fn choose_unasked(providers: &Providers, env: Env<'_>) -> Result<Model, ChooseEr
         }
     }
     Err(first_error.unwrap_or(ChooseError::NoModel))
+}
+
+/// The keys in `NAME`, in the list `NAMES`, and in `NAME_1`, `NAME_2` and so on.
+fn keys_in(variable: &str, env: Env<'_>) -> Vec<String> {
+    let list = env(&format!("{variable}S")).unwrap_or_default();
+    let numbered = (1..=MAX_NUMBERED_KEYS).filter_map(|number| env(&format!("{variable}_{number}")));
+    env(variable).into_iter().chain(split_keys(&list).map(str::to_owned)).chain(numbered).collect()
+}
+
+/// The keys in a variable that lists several.
+pub fn split_keys(list: &str) -> impl Iterator<Item = &str> {
+    list.split(|c: char| c.is_whitespace() || ",;，；".contains(c)).filter(|key| !key.is_empty())
 }
 
 fn known(providers: &Providers) -> String {
@@ -141,12 +169,17 @@ impl<'a> Provider<'a> {
         let base_url = self.base_url(definition)?;
         let usual_idle = if is_loopback(&base_url) { LOCAL_IDLE_SECONDS } else { HOSTED_IDLE_SECONDS };
         let idle_seconds = definition.timeout_seconds.filter(|seconds| *seconds > 0).unwrap_or(usual_idle);
+        let api = self.api(model.api.as_deref().or(definition.api.as_deref()), &base_url)?;
+        let mut keys = self.keys(definition, env)?.into_iter();
+        let thinking_format =
+            model.compat.thinking_format.or(self.preset.map(|preset| preset.thinking_format));
         Ok(Model {
             provider: self.id.to_owned(),
             id: model.id.clone(),
-            api: self.api(model.api.as_deref().or(definition.api.as_deref()))?,
+            api,
             base_url,
-            key: self.key(definition, env)?,
+            key: keys.next(),
+            spare_keys: keys.collect(),
             auth_header: definition.auth_header,
             headers: definition.headers.clone(),
             context_window: model
@@ -157,8 +190,11 @@ impl<'a> Provider<'a> {
                 Some(kinds) => kinds.iter().any(|kind| kind.eq_ignore_ascii_case("image")),
                 None => self.preset.is_some_and(|preset| preset.reads_images),
             },
-            cost: model.cost,
-            compat: model.compat,
+            reasons: model.reasoning.unwrap_or(!model.id.starts_with("gpt-4")),
+            thinking: None,
+            replays_reasoning: true,
+            cost: model.cost.or(self.preset.and_then(|preset| preset.prices_of(&model.id))),
+            compat: Compat { thinking_format, ..model.compat },
             idle_timeout: Duration::from_secs(idle_seconds.min(MAX_IDLE_SECONDS)),
         })
     }
@@ -167,13 +203,23 @@ impl<'a> Provider<'a> {
         let first = self.definition.and_then(|definition| definition.models.first());
         first
             .map(|model| model.id.as_str())
-            .or(self.preset.map(|preset| preset.default_model))
+            .or(self.preset.and_then(|preset| preset.default_model))
             .ok_or_else(|| ChooseError::NoModelNamed { provider: self.id.to_owned() })
     }
 
-    fn api(&self, name: Option<&str>) -> Result<Api, ChooseError> {
+    fn api(&self, name: Option<&str>, base_url: &Url) -> Result<Api, ChooseError> {
         let Some(name) = name else {
-            return Ok(self.preset.map_or(Api::OpenAiCompletions, |preset| preset.api));
+            // What stands in for OpenAI seldom has Responses, and Google serves chat completions too.
+            let applies = |api: &Api| match api {
+                Api::OpenAiResponses => base_url.domain() == Some("api.openai.com"),
+                Api::Gemini => !base_url.path().trim_end_matches('/').ends_with("/openai"),
+                _ => true,
+            };
+            return Ok(self
+                .preset
+                .map(|preset| preset.api)
+                .filter(applies)
+                .unwrap_or(Api::OpenAiCompletions));
         };
         Api::named(name)
             .ok_or_else(|| ChooseError::UnknownApi { provider: self.id.to_owned(), api: name.to_owned() })
@@ -192,18 +238,23 @@ impl<'a> Provider<'a> {
         Ok(url)
     }
 
-    fn key(&self, definition: &ProviderDefinition, env: Env<'_>) -> Result<Option<Secret>, ChooseError> {
-        if let Some(key) =
-            definition.api_key.as_ref().map(|key| key.expose().trim()).filter(|key| !key.is_empty())
+    /// The keys in the config, or else those in the preset's variables.
+    fn keys(&self, definition: &ProviderDefinition, env: Env<'_>) -> Result<Vec<Secret>, ChooseError> {
+        let written = definition.api_key.iter().chain(&definition.api_keys).map(|key| key.expose().trim());
+        let mut keys: Vec<_> = written
+            .filter(|key| !key.is_empty())
+            .map(|key| env(key).unwrap_or_else(|| key.to_owned()))
+            .collect();
+        if keys.is_empty()
+            && let Some(variable) = self.preset.and_then(|preset| preset.key_variable)
         {
-            return Ok(Some(Secret::new(env(key).unwrap_or_else(|| key.to_owned()))));
-        }
-        let Some(variable) = self.preset.and_then(|preset| preset.key_variable) else { return Ok(None) };
-        match env(variable) {
-            Some(key) => Ok(Some(Secret::new(key))),
+            keys = keys_in(variable, env);
             // Another address or extra headers suggest a proxy, which may need no key.
-            None if definition.base_url.is_some() || !definition.headers.is_empty() => Ok(None),
-            None => Err(ChooseError::NoKey { provider: self.id.to_owned(), variable }),
+            if keys.is_empty() && definition.base_url.is_none() && definition.headers.is_empty() {
+                return Err(ChooseError::NoKey { provider: self.id.to_owned(), variable });
+            }
         }
+        let mut seen = HashSet::new();
+        Ok(keys.into_iter().filter(|key| seen.insert(key.clone())).map(Secret::new).collect())
     }
 }

@@ -13,9 +13,13 @@ use sse_stream::SseByteStream;
 use tokio::time::{Instant, timeout, timeout_at};
 
 use crate::draft::Draft;
+use crate::failover::Record;
 use crate::failure::Failure;
 use crate::http::Pools;
-use crate::{Api, AssistantMessage, Error, Event, Model, Request, anthropic, history, openai, surrogates};
+use crate::{
+    Api, AssistantMessage, Error, Event, Failover, Model, Request, anthropic, gemini, history, openai,
+    responses, surrogates,
+};
 
 /// The longest replies, sent a token to an event, come to about half of this.
 const MAX_STREAM_BYTES: usize = 64 << 20;
@@ -23,15 +27,21 @@ const MAX_ERROR_BYTES: usize = 64 << 10;
 /// How long to wait for the token counts, which follow a reply that is already complete.
 const USAGE_WAIT: Duration = Duration::from_secs(15);
 
-/// Holds the connection pools. Making one costs nothing, and clones share them.
+/// Holds the connection pools and the keys' cooldowns. Making one costs nothing, and clones share them.
 #[derive(Debug, Clone, Default)]
 pub struct Client {
-    pools: Arc<Pools>,
+    pub(crate) pools: Arc<Pools>,
+    record: Arc<Record>,
 }
 
 impl Client {
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// Plans the attempts at one request.
+    pub fn failover<'a>(&'a self, model: &'a Model, fallbacks: &'a [Model]) -> Failover<'a> {
+        Failover::new(&self.record, model, fallbacks)
     }
 
     /// Asks `model` for one reply, reporting its progress to `on_event`. Dropping the future cancels it.
@@ -51,6 +61,10 @@ impl Client {
             Api::OpenAiCompletions => {
                 self.exchange::<openai::Completions>(model, request, &mut on_event).await
             }
+            Api::OpenAiResponses => {
+                self.exchange::<responses::Responses>(model, request, &mut on_event).await
+            }
+            Api::Gemini => self.exchange::<gemini::Gemini>(model, request, &mut on_event).await,
             Api::AnthropicMessages => {
                 self.exchange::<anthropic::Messages>(model, request, &mut on_event).await
             }
@@ -70,7 +84,7 @@ impl Client {
         if !is_stream(&response) {
             return Err(refusal(response, model.idle_timeout).await);
         }
-        let mut draft = Draft::new(on_event);
+        let mut draft = Draft::new(on_event, !request.tools.is_empty());
         follow::<F>(response, &mut draft, model.idle_timeout).await?;
         draft.finish(model, request)
     }
@@ -86,9 +100,18 @@ pub(crate) trait Format: Default {
 
 pub(crate) struct Outgoing {
     /// What follows the base URL.
-    pub path: &'static str,
-    pub headers: Vec<(&'static str, String)>,
+    pub path: String,
+    pub query: &'static [(&'static str, &'static str)],
+    pub headers: Vec<Header>,
     pub body: Value,
+}
+
+pub(crate) type Header = (&'static str, String);
+
+impl Outgoing {
+    pub fn new(path: impl Into<String>, headers: impl IntoIterator<Item = Header>, body: Value) -> Self {
+        Self { path: path.into(), query: &[], headers: Vec::from_iter(headers), body }
+    }
 }
 
 async fn follow<F: Format>(response: Response, draft: &mut Draft<'_>, idle: Duration) -> Result<(), Failure> {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::Secret;
 
@@ -16,6 +16,8 @@ pub struct ProviderDefinition {
     pub base_url: Option<String>,
     /// A key, or the name of the variable that holds it.
     pub api_key: Option<Secret>,
+    /// Further keys, to turn to in this order.
+    pub api_keys: Vec<Secret>,
     /// Kept as text, so that a format we do not speak is an error only when that provider is chosen.
     pub api: Option<String>,
     pub headers: BTreeMap<String, Secret>,
@@ -33,8 +35,8 @@ pub struct ModelDefinition {
     pub name: Option<String>,
     /// Overrides the provider's.
     pub api: Option<String>,
-    #[serde(default)]
-    pub reasoning: bool,
+    /// With `false`, no thinking level is sent.
+    pub reasoning: Option<bool>,
     /// What it can read: `text`, `image`.
     pub input: Option<Vec<String>>,
     pub context_window: Option<u64>,
@@ -45,7 +47,7 @@ pub struct ModelDefinition {
 }
 
 /// US dollars for a million tokens.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Prices {
     pub input: f64,
@@ -64,6 +66,20 @@ pub struct Compat {
     pub supports_usage_in_streaming: Option<bool>,
     /// With `false` no tools are offered, and the model can only chat.
     pub supports_tools: Option<bool>,
+    pub thinking_format: Option<ThinkingFormat>,
+}
+
+/// Whose way of setting the thinking level a chat completions server follows.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ThinkingFormat {
+    Openrouter,
+    Deepseek,
+    Zai,
+    Qwen,
+    QwenChatTemplate,
+    #[serde(other)]
+    Openai,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]

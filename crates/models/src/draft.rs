@@ -7,7 +7,7 @@ use crate::history::CallIds;
 use crate::think_tags::{self, Split, ThinkTags};
 use crate::{
     AssistantMessage, Block, Cost, Event, Message, Model, Prices, Request, StopReason, Thinking, ToolCall,
-    Usage,
+    Usage, written_calls,
 };
 
 const CUT_OFF: &str = "This call was cut off at the output limit, and did not run. \
@@ -18,6 +18,8 @@ pub(crate) struct Draft<'a> {
     tags: ThinkTags,
     /// The place of the reasoning that came between tags.
     tagged: Option<usize>,
+    /// The text so far, for as long as it is kept from the listener because it may be a call.
+    held: Option<String>,
     pub usage: Usage,
     /// Set when the provider says that the reply is complete.
     pub stop: Option<StopReason>,
@@ -39,11 +41,12 @@ pub(crate) struct PartialCall {
 }
 
 impl<'a> Draft<'a> {
-    pub fn new(on_event: &'a mut (dyn FnMut(Event<'_>) + Send)) -> Self {
+    pub fn new(on_event: &'a mut (dyn FnMut(Event<'_>) + Send), has_tools: bool) -> Self {
         Self {
             pieces: Vec::new(),
             tags: ThinkTags::default(),
             tagged: None,
+            held: has_tools.then(String::new),
             usage: Usage::default(),
             stop: None,
             on_event,
@@ -54,6 +57,7 @@ impl<'a> Draft<'a> {
     pub fn open(&mut self, piece: Piece) -> usize {
         if matches!(piece, Piece::Call(_)) {
             self.end_tags();
+            self.release();
         }
         self.pieces.push(piece);
         self.pieces.len() - 1
@@ -90,11 +94,35 @@ impl<'a> Draft<'a> {
         } else {
             if self.pieces.iter().rev().any(|piece| matches!(piece, Piece::Text(_))) {
                 // A message's text has a line break between its blocks.
-                (self.on_event)(Event::Text("\n"));
+                self.show("\n");
             }
             self.open(Piece::Text(more.to_owned()));
         }
-        (self.on_event)(Event::Text(more));
+        self.show(more);
+    }
+
+    fn show(&mut self, more: &str) {
+        let Some(held) = &mut self.held else { return (self.on_event)(Event::Text(more)) };
+        held.push_str(more);
+        if !written_calls::may_be_call(held) {
+            self.release();
+        }
+    }
+
+    fn release(&mut self) {
+        if let Some(held) = self.held.take().filter(|held| !held.is_empty()) {
+            (self.on_event)(Event::Text(&held));
+        }
+    }
+
+    fn recover_calls(&mut self, request: Request<'_>) {
+        let Some(calls) = self.held.as_ref().and_then(|held| written_calls::recover(held, request.tools))
+        else {
+            return;
+        };
+        self.held = None;
+        self.pieces.retain(|piece| !matches!(piece, Piece::Text(_)));
+        self.pieces.extend(calls.into_iter().map(Piece::Call));
     }
 
     pub fn add_thinking(&mut self, place: usize, more: &str) {
@@ -125,9 +153,10 @@ impl<'a> Draft<'a> {
             return Err(Failure::Broken("the stream ended inside a tool call".to_owned()));
         }
         self.end_tags();
+        self.recover_calls(request);
         let cut_place = self.pieces.len().checked_sub(1).filter(|_| hit_limit);
         let mut ids = CallIds::taken_in(request.messages);
-        let blocks = self.pieces.into_iter().enumerate().filter_map(|(place, piece)| match piece {
+        let blocks = self.pieces.drain(..).enumerate().filter_map(|(place, piece)| match piece {
             Piece::Text(text) => Some(Block::Text { text }),
             Piece::Thinking(thinking) => Some(Block::Thinking(thinking)),
             Piece::Call(call) if call.name.is_empty() => None,
@@ -154,6 +183,7 @@ impl<'a> Draft<'a> {
                 }
             }
         }
+        self.release();
         message.tool_calls().for_each(|call| (self.on_event)(Event::ToolCall(call)));
         Ok(message)
     }

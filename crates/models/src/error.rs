@@ -23,6 +23,10 @@ pub enum ErrorKind {
     /// The conversation does not fit the model's window.
     ContextOverflow,
     NoToolSupport,
+    /// The model does not have the thinking level that was asked for.
+    ThinkingRefused,
+    /// The provider will not take back its earlier reasoning, as when another account's key obtained it.
+    StaleReasoning,
     /// The provider refused this request, and would again.
     Rejected,
     /// The provider cannot be reached, is overloaded or has failed.

@@ -6,7 +6,7 @@ use reqwest::StatusCode;
 use reqwest::header::{HeaderMap, LOCATION, RETRY_AFTER};
 use serde_json::Value;
 
-use crate::draft::text;
+use crate::draft::{list, text};
 use crate::model::is_loopback;
 use crate::{Error, ErrorKind, Model};
 
@@ -32,8 +32,33 @@ const OVERFLOW: &[&str] = &[
     "exceeds the context",
     "exceed context limit",
     "available context size",
+    "exceeds the maximum number of tokens",
+    "exceeded model token limit",
+    "maximum prompt length",
+    "prompt exceeds max length",
+    "range of input length",
+    "reduce the length of the messages",
 ];
-const NO_CREDIT: &[&str] = &["insufficient_quota", "credit balance", "insufficient balance", "billing_error"];
+const NO_CREDIT: &[&str] = &[
+    "insufficient_quota",
+    "credit balance",
+    "insufficient balance",
+    "billing_error",
+    "exceeded_current_quota",
+    "arrearage",
+    "余额不足",
+];
+/// Google and xAI answer these with 400.
+const BAD_KEY: &[&str] = &["api key not valid", "api key expired", "incorrect api key"];
+const STALE_REASONING: &[&str] = &[
+    "invalid_encrypted_content",
+    "invalid `signature`",
+    "invalid thought signature",
+    "corrupted thought signature",
+];
+const THINKING: &[&str] = &["thinking", "reasoning", "effort"];
+/// With one of these, the complaint is about the conversation's reasoning and not about the level.
+const HISTORY: &[&str] = &["signature", "block", "item", "reasoning_content"];
 
 #[derive(Debug)]
 pub(crate) enum Failure {
@@ -75,7 +100,9 @@ impl Failure {
             _ if body.trim().is_empty() => status.canonical_reason().unwrap_or("no reason given").to_owned(),
             _ => words_in(&json).unwrap_or_else(|| body.to_owned()),
         };
-        let seconds = header(RETRY_AFTER).and_then(|seconds| seconds.trim().parse().ok());
+        let seconds = header(RETRY_AFTER)
+            .or_else(|| retry_delay_in(&json))
+            .and_then(|seconds| seconds.trim().parse().ok());
         let retry_after = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
         Self::Reported { status: Some(status.as_u16()), code: code_in(&json), words, retry_after }
     }
@@ -192,6 +219,9 @@ fn classify(status: Option<u16>, said: &str, retry_after: Option<Duration>) -> E
         _ if says(NO_TOOLS) => ErrorKind::NoToolSupport,
         _ if says(OVERFLOW) => ErrorKind::ContextOverflow,
         _ if says(NO_CREDIT) => ErrorKind::Billing,
+        _ if says(BAD_KEY) => ErrorKind::Auth,
+        Some(400) if says(STALE_REASONING) => ErrorKind::StaleReasoning,
+        Some(400 | 422) if says(THINKING) && !says(HISTORY) => ErrorKind::ThinkingRefused,
         Some(401 | 403) => ErrorKind::Auth,
         Some(402) => ErrorKind::Billing,
         Some(413) => ErrorKind::ContextOverflow,
@@ -199,7 +229,7 @@ fn classify(status: Option<u16>, said: &str, retry_after: Option<Duration>) -> E
         Some(408 | 500..) => ErrorKind::Unavailable,
         Some(_) => ErrorKind::Rejected,
         None if says(&["rate_limit"]) => ErrorKind::RateLimit { retry_after },
-        None if says(&["invalid_request"]) => ErrorKind::Rejected,
+        None if says(&["invalid_"]) => ErrorKind::Rejected,
         None => ErrorKind::Unavailable,
     }
 }
@@ -216,7 +246,12 @@ fn words_in(body: &Value) -> Option<String> {
 }
 
 fn code_in(body: &Value) -> String {
-    format!("{} {}", text(&body["error"]["type"]), text(&body["error"]["code"]))
+    ["type", "code", "param"].map(|field| text(&body["error"][field])).join(" ")
+}
+
+/// Google gives the wait in the body, as `37s`.
+fn retry_delay_in(body: &Value) -> Option<&str> {
+    list(&body["error"]["details"]).iter().find_map(|detail| detail["retryDelay"].as_str()?.strip_suffix('s'))
 }
 
 fn root_cause(error: &dyn std::error::Error) -> String {

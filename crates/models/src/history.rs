@@ -27,6 +27,7 @@ pub(crate) enum Turn<'a> {
 
 pub(crate) struct Outcome<'a> {
     pub id: String,
+    pub name: String,
     pub parts: Vec<Part<'a>>,
     pub is_error: bool,
 }
@@ -35,6 +36,21 @@ pub(crate) struct Outcome<'a> {
 pub(crate) enum Part<'a> {
     Text(&'a str),
     Image { data: &'a str, mime_type: &'a str },
+}
+
+impl Part<'_> {
+    pub fn is_image(&self) -> bool {
+        matches!(self, Self::Image { .. })
+    }
+
+    /// For a place that holds text alone. The caller sends the images next.
+    pub fn joined(parts: &[Self]) -> String {
+        let texts = parts.iter().map(|part| match part {
+            Self::Text(text) => *text,
+            Self::Image { .. } => "(The image is in the next message.)",
+        });
+        texts.collect::<Vec<_>>().join("\n\n")
+    }
 }
 
 pub(crate) enum Said<'a> {
@@ -74,7 +90,8 @@ impl<'a> Replay<'a, '_> {
 
     fn assistant(&mut self, message: &'a AssistantMessage, later: &'a [Message]) {
         let is_whole = !matches!(message.stop_reason, StopReason::Error | StopReason::Aborted);
-        let is_own = message.provider == self.model.provider
+        let is_own = self.model.replays_reasoning
+            && message.provider == self.model.provider
             && message.model == self.model.id
             && message.api == self.model.api.name();
         let mut unclaimed = if has_calls(message) { results_ahead(later) } else { Vec::new() };
@@ -92,7 +109,7 @@ impl<'a> Replay<'a, '_> {
                     if is_whole || result.is_some() {
                         let id = self.ids.claim(if is_own || is_portable(&call.id) { &call.id } else { "" });
                         said.push(replayed_call(call, id.clone(), is_own));
-                        results.push(outcome(id, result, self.model));
+                        results.push(outcome(id, plain_name(call), result, self.model));
                     }
                 }
                 _ => {}
@@ -137,25 +154,34 @@ fn results_ahead(later: &[Message]) -> Vec<&ToolResultMessage> {
 }
 
 /// A model can make up a name that its own provider will not take back.
-fn replayed_call(call: &ToolCall, id: String, is_own: bool) -> Said<'_> {
+fn plain_name(call: &ToolCall) -> String {
     let name = if call.name.is_empty() { "unnamed" } else { &call.name };
+    name.chars().take(MAX_NAME_LENGTH).map(|c| if is_plain(c) { c } else { '_' }).collect()
+}
+
+fn replayed_call(call: &ToolCall, id: String, is_own: bool) -> Said<'_> {
     Said::Call {
         id,
-        name: name.chars().take(MAX_NAME_LENGTH).map(|c| if is_plain(c) { c } else { '_' }).collect(),
+        name: plain_name(call),
         arguments: call.arguments.as_object().cloned().unwrap_or_default().into(),
         signature: call.signature.as_deref().filter(|_| is_own),
     }
 }
 
-fn outcome<'a>(id: String, result: Option<&'a ToolResultMessage>, model: &Model) -> Outcome<'a> {
+fn outcome<'a>(
+    id: String,
+    name: String,
+    result: Option<&'a ToolResultMessage>,
+    model: &Model,
+) -> Outcome<'a> {
     let Some(result) = result else {
-        return Outcome { id, parts: vec![Part::Text(NO_RESULT)], is_error: true };
+        return Outcome { id, name, parts: vec![Part::Text(NO_RESULT)], is_error: true };
     };
     let mut parts = parts(&result.content, model);
     if parts.is_empty() {
         parts.push(Part::Text(NO_OUTPUT));
     }
-    Outcome { id, parts, is_error: result.is_error }
+    Outcome { id, name, parts, is_error: result.is_error }
 }
 
 fn parts<'a>(blocks: &'a [Block], model: &Model) -> Vec<Part<'a>> {

@@ -20,7 +20,10 @@ pub(crate) struct Pools([[OnceCell<reqwest::Client>; 2]; 2]);
 
 impl Pools {
     pub async fn post(&self, model: &Model, outgoing: Outgoing) -> Result<Response, Failure> {
-        let url = endpoint(&model.base_url, outgoing.path);
+        let mut url = endpoint(&model.base_url, &outgoing.path);
+        for (name, value) in outgoing.query {
+            url.query_pairs_mut().append_pair(name, value);
+        }
         let direct = is_loopback(&url);
         let tls = url.scheme() == "https" || (!direct && proxy_uses_tls());
         let pool = &self.0[usize::from(direct)][usize::from(tls)];

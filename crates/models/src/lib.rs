@@ -1,4 +1,5 @@
 //! Talks to language models: [`choose`] picks a [`Model`], and [`Client::stream`] asks it for one reply.
+//! [`Failover`] says what to try when that fails.
 //!
 //! The wire formats are our own rather than an SDK's, because reasoning must go back to its provider
 //! unchanged and errors must reach the user in the provider's words. This crate knows nothing of config
@@ -9,8 +10,11 @@ mod choose;
 mod client;
 mod definition;
 mod draft;
+mod embeddings;
 mod error;
+mod failover;
 mod failure;
+mod gemini;
 mod history;
 mod http;
 mod message;
@@ -18,16 +22,24 @@ mod model;
 mod openai;
 mod presets;
 mod request;
+mod responses;
 mod surrogates;
 mod think_tags;
+mod thinking;
+mod written_calls;
 
-pub use choose::{ChooseError, choose};
+pub use choose::{ChooseError, choose, references, split_keys};
 pub use client::Client;
-pub use definition::{Compat, MaxTokensField, ModelDefinition, Prices, ProviderDefinition, Providers};
+pub use definition::{
+    Compat, MaxTokensField, ModelDefinition, Prices, ProviderDefinition, Providers, ThinkingFormat,
+};
+pub use embeddings::Embeddings;
 pub use error::{Error, ErrorKind};
+pub use failover::Failover;
 pub use message::{
     AssistantMessage, Block, Cost, Message, StopReason, Thinking, ToolCall, ToolResultMessage, Usage,
     UserMessage,
 };
 pub use model::{Api, Model, Secret};
 pub use request::{Event, Request, ToolDeclaration};
+pub use thinking::{ThinkingLevel, UnknownLevel};

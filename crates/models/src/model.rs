@@ -7,7 +7,8 @@ use std::time::Duration;
 use serde::Deserialize;
 use url::{Host, Url};
 
-use crate::{Compat, Prices};
+use crate::client::Header;
+use crate::{Compat, Prices, ThinkingLevel};
 
 /// Made by [`choose`](crate::choose). It displays as `provider/id`.
 #[derive(Debug, Clone, PartialEq)]
@@ -17,6 +18,8 @@ pub struct Model {
     pub api: Api,
     pub base_url: Url,
     pub key: Option<Secret>,
+    /// The provider's other keys, for [`Failover`](crate::Failover).
+    pub spare_keys: Vec<Secret>,
     /// Whether the key goes in `Authorization` even where the format has a header of its own.
     pub auth_header: bool,
     pub headers: BTreeMap<String, Secret>,
@@ -24,6 +27,12 @@ pub struct Model {
     /// The limit on a reply. Without one, the server's own applies.
     pub max_tokens: Option<u64>,
     pub reads_images: bool,
+    /// Whether it may be able to think. One that is known not to is sent no level.
+    pub reasons: bool,
+    /// Without a level, the model's own default applies.
+    pub thinking: Option<ThinkingLevel>,
+    /// Whether its own earlier reasoning goes back to it.
+    pub replays_reasoning: bool,
     pub cost: Option<Prices>,
     pub compat: Compat,
     /// How long the provider may stay silent before the request fails.
@@ -33,6 +42,19 @@ pub struct Model {
 impl Model {
     pub(crate) fn is_hosted_at(&self, domain: &str) -> bool {
         self.base_url.domain() == Some(domain)
+    }
+
+    pub(crate) fn thinking_to_ask(&self) -> Option<ThinkingLevel> {
+        self.thinking.filter(|_| self.reasons)
+    }
+
+    pub(crate) fn bearer(&self) -> Option<Header> {
+        self.key.as_ref().map(|key| ("authorization", format!("Bearer {}", key.expose())))
+    }
+
+    /// The key in the format's own header, unless the owner asked for `Authorization`.
+    pub(crate) fn key_header(&self, name: &'static str) -> Option<Header> {
+        if self.auth_header { self.bearer() } else { Some((name, self.key.as_ref()?.expose().to_owned())) }
     }
 }
 
@@ -46,7 +68,9 @@ impl fmt::Display for Model {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Api {
     OpenAiCompletions,
+    OpenAiResponses,
     AnthropicMessages,
+    Gemini,
 }
 
 impl Api {
@@ -54,19 +78,21 @@ impl Api {
     pub fn name(self) -> &'static str {
         match self {
             Self::OpenAiCompletions => "openai-completions",
+            Self::OpenAiResponses => "openai-responses",
             Self::AnthropicMessages => "anthropic-messages",
+            Self::Gemini => "google-generative-ai",
         }
     }
 
     pub(crate) fn named(name: &str) -> Option<Self> {
-        [Self::OpenAiCompletions, Self::AnthropicMessages]
+        [Self::OpenAiCompletions, Self::OpenAiResponses, Self::AnthropicMessages, Self::Gemini]
             .into_iter()
             .find(|api| api.name().eq_ignore_ascii_case(name.trim()))
     }
 }
 
 /// Text that `Debug` does not show.
-#[derive(Clone, PartialEq, Eq, Deserialize)]
+#[derive(Clone, PartialEq, Eq, Hash, Deserialize)]
 #[serde(transparent)]
 pub struct Secret(String);
 

@@ -1,8 +1,10 @@
 //! A model server on loopback that says what the test tells it to.
 
 mod encode;
+mod gemini;
 mod reply;
 mod request;
+mod responses;
 mod rules;
 mod tls;
 
@@ -31,10 +33,13 @@ use crate::wait_until;
 pub enum Wire {
     OpenAi,
     Anthropic,
+    Responses,
+    Gemini,
 }
 
 impl Wire {
     pub const BOTH: [Self; 2] = [Self::OpenAi, Self::Anthropic];
+    pub const ALL: [Self; 4] = [Self::OpenAi, Self::Anthropic, Self::Responses, Self::Gemini];
 }
 
 /// It answers in the format of the path that is asked, and refuses what the real services refuse.
@@ -86,6 +91,8 @@ impl ScriptedModel {
         let (api, path) = match self.wire {
             Wire::OpenAi => ("openai-completions", "/v1"),
             Wire::Anthropic => ("anthropic-messages", ""),
+            Wire::Responses => ("openai-responses", "/v1"),
+            Wire::Gemini => ("google-generative-ai", "/v1beta"),
         };
         json!({
             "baseUrl": self.url() + path,
@@ -142,25 +149,25 @@ async fn serve(State(shared): State<Arc<Shared>>, uri: Uri, headers: HeaderMap, 
         requests.push(request.clone());
         requests.len()
     };
-    let wire = request.wire;
     // A test's closure may block, and must not hold up other sessions' requests.
-    let reply = tokio::task::spawn_blocking(move || {
+    let response = tokio::task::spawn_blocking(move || {
         let scripted = || (shared.script)(&request).ok_or_else(|| "the script has run out".to_owned());
-        rules::check(&request).and_then(|()| scripted()).unwrap_or_else(|fault| {
+        let reply = rules::check(&request).and_then(|()| scripted()).unwrap_or_else(|fault| {
             shared.faults.lock().unwrap().push(format!("request {number}: {fault}"));
             Reply::error(400, &fault)
-        })
+        });
+        respond(reply, &request, number)
     });
-    respond(reply.await.unwrap(), wire, number)
+    response.await.unwrap()
 }
 
-fn respond(reply: Reply, wire: Wire, number: usize) -> Response {
+fn respond(reply: Reply, request: &ModelRequest, number: usize) -> Response {
     let content_type = if reply.status == 200 { "text/event-stream" } else { "application/json" };
     let mut response = Response::builder().status(reply.status).header("content-type", content_type);
     for (name, value) in reply.headers {
         response.headers_mut().unwrap().insert(name, value.parse().unwrap());
     }
-    let chunks = stream::iter(encode::pieces(reply.steps, wire, number)).filter_map(|piece| async {
+    let chunks = stream::iter(encode::pieces(reply.steps, request, number)).filter_map(|piece| async {
         // Yielding makes the server write each chunk by itself.
         tokio::task::yield_now().await;
         match piece {

@@ -62,8 +62,9 @@ impl Place {
         matches!(
             self.keys()[..],
             ["gateway", "auth", "token"]
+                | [.., "memorySearch", "remote", "apiKey"]
                 | ["models", "providers", _, "apiKey"]
-                | ["models", "providers", _, "headers", _]
+                | ["models", "providers", _, "headers" | "apiKeys", _]
         )
     }
 

@@ -4,11 +4,14 @@ use serde_json::{Value, json};
 
 use crate::client::Outgoing;
 use crate::history::{Outcome, Part, Said, Turn};
-use crate::{Model, Request, ToolDeclaration};
+use crate::{Model, Request, ThinkingLevel, ToolDeclaration};
 
 const VERSION: &str = "2023-06-01";
 /// The format demands a limit, and a server refuses one that is above its model's.
 const DEFAULT_MAX_TOKENS: u64 = 8192;
+const MIN_THINKING_TOKENS: u64 = 1024;
+/// Claude before 4.6 takes a number of tokens to think with, as do other servers in this format.
+const BUDGETED_CLAUDES: [&str; 5] = ["claude-3", "-4-0", "-4-1", "-4-2025", "-4-5"];
 
 pub(super) fn build(model: &Model, request: Request<'_>, turns: &[Turn<'_>]) -> Outgoing {
     let max_tokens = model.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS);
@@ -19,23 +22,40 @@ pub(super) fn build(model: &Model, request: Request<'_>, turns: &[Turn<'_>]) -> 
     }
     if !request.tools.is_empty() {
         body["tools"] = request.tools.iter().map(tool).collect();
+        cache_through(&mut body["tools"]);
     }
     let mut messages: Vec<_> = turns.iter().map(message).collect();
-    if let Some(last) = messages.last_mut() {
-        cache_through(&mut last["content"]);
+    for from_user in messages.iter_mut().rev().step_by(2).take(2) {
+        cache_through(&mut from_user["content"]);
     }
     body["messages"] = messages.into();
-
-    let mut headers = vec![("anthropic-version", VERSION.to_owned())];
-    headers.extend(model.key.as_ref().map(|key| match model.auth_header {
-        true => ("authorization", format!("Bearer {}", key.expose())),
-        false => ("x-api-key", key.expose().to_owned()),
-    }));
-    Outgoing { path: "/v1/messages", headers, body }
+    if let Some(level) = model.thinking_to_ask() {
+        ask_to_think(&mut body, &model.id, level, max_tokens);
+    }
+    let headers =
+        [("anthropic-version", VERSION.to_owned())].into_iter().chain(model.key_header("x-api-key"));
+    Outgoing::new("/v1/messages", headers, body)
 }
 
-/// Anthropic caches a prompt only up to a mark. One after the system text serves every session, and one at the
-/// end serves the next request of this one.
+fn ask_to_think(body: &mut Value, id: &str, level: ThinkingLevel, max_tokens: u64) {
+    let is_adaptive = id.contains("claude") && !BUDGETED_CLAUDES.iter().any(|older| id.contains(older));
+    // Thinking counts against the reply's limit, and must leave room for the answer.
+    let budget = level.tokens().min(max_tokens - max_tokens / 4);
+    if is_adaptive && level != ThinkingLevel::Off {
+        let is_max = level == ThinkingLevel::XHigh && id.contains("-4-6");
+        body["thinking"] = json!({"type": "adaptive", "display": "summarized"});
+        body["output_config"]["effort"] =
+            if is_max { "max" } else { level.max(ThinkingLevel::Low).name() }.into();
+    } else if budget >= MIN_THINKING_TOKENS {
+        body["thinking"] = json!({"type": "enabled", "budget_tokens": budget});
+    } else {
+        body["thinking"] = json!({"type": "disabled"});
+    }
+}
+
+/// Anthropic caches a prompt only up to a mark, and allows four. Those after the tools and the system text serve
+/// every session, and the one at the end serves the next request of this one. The fourth is where the last request
+/// ended, since the server looks back only 20 blocks from a mark, and one round of calls can add more.
 fn cache_through(blocks: &mut Value) {
     if let Some(last) = blocks.as_array_mut().and_then(|blocks| blocks.last_mut()) {
         last["cache_control"] = json!({"type": "ephemeral"});

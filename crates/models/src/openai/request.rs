@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::REASONING_FIELDS;
 use crate::client::Outgoing;
 use crate::history::{Outcome, Part, Said, Turn};
-use crate::{MaxTokensField, Model, Request, Thinking, ToolDeclaration};
+use crate::{MaxTokensField, Model, Request, Thinking, ThinkingFormat, ThinkingLevel, ToolDeclaration};
 
 pub(super) fn build(model: &Model, request: Request<'_>, turns: &[Turn<'_>]) -> Outgoing {
     let is_openai = model.is_hosted_at("api.openai.com");
@@ -27,8 +27,41 @@ pub(super) fn build(model: &Model, request: Request<'_>, turns: &[Turn<'_>]) -> 
     if compat.supports_store.unwrap_or(is_openai) {
         body["store"] = false.into();
     }
-    let headers = model.key.iter().map(|key| ("authorization", format!("Bearer {}", key.expose()))).collect();
-    Outgoing { path: "/chat/completions", headers, body }
+    if let Some(level) = model.thinking_to_ask() {
+        ask_to_think(&mut body, compat.thinking_format.unwrap_or(ThinkingFormat::Openai), level);
+    }
+    if model.is_hosted_at("openrouter.ai") && model.id.starts_with("anthropic/") {
+        // Claude caches only on request. This form marks the end of the prompt.
+        body["cache_control"] = json!({"type": "ephemeral"});
+    }
+    Outgoing::new("/chat/completions", model.bearer(), body)
+}
+
+fn ask_to_think(body: &mut Value, format: ThinkingFormat, level: ThinkingLevel) {
+    let is_on = level != ThinkingLevel::Off;
+    let switch = json!({"type": if is_on { "enabled" } else { "disabled" }});
+    match format {
+        ThinkingFormat::Openai => body["reasoning_effort"] = level.effort().into(),
+        ThinkingFormat::Openrouter => body["reasoning"] = json!({"effort": level.effort()}),
+        ThinkingFormat::Zai => body["thinking"] = switch,
+        ThinkingFormat::Deepseek => {
+            body["thinking"] = switch;
+            let effort = match level {
+                ThinkingLevel::Off => return,
+                ThinkingLevel::Minimal | ThinkingLevel::Low => "low",
+                ThinkingLevel::Medium | ThinkingLevel::High => "high",
+                ThinkingLevel::XHigh => "max",
+            };
+            body["reasoning_effort"] = effort.into();
+        }
+        ThinkingFormat::Qwen => {
+            body["enable_thinking"] = is_on.into();
+            if is_on {
+                body["thinking_budget"] = level.tokens().into();
+            }
+        }
+        ThinkingFormat::QwenChatTemplate => body["chat_template_kwargs"] = json!({"enable_thinking": is_on}),
+    }
 }
 
 fn tool(tool: &ToolDeclaration) -> Value {
@@ -49,7 +82,7 @@ fn messages(model: &Model, system: &str, turns: &[Turn<'_>]) -> Vec<Value> {
                 messages.extend(results.iter().map(tool_result));
                 // A tool message holds text alone, so its images follow as the user's.
                 let returned = results.iter().flat_map(|result| &result.parts);
-                let shown: Vec<_> = returned.filter(|part| is_image(part)).chain(parts).copied().collect();
+                let shown: Vec<_> = returned.filter(|part| part.is_image()).chain(parts).copied().collect();
                 if !shown.is_empty() {
                     messages.push(user(&shown));
                 }
@@ -61,8 +94,8 @@ fn messages(model: &Model, system: &str, turns: &[Turn<'_>]) -> Vec<Value> {
 
 fn user(parts: &[Part<'_>]) -> Value {
     // Not every server takes a list of parts, so one is sent only for images.
-    if !parts.iter().any(is_image) {
-        return json!({"role": "user", "content": joined(parts)});
+    if !parts.iter().any(Part::is_image) {
+        return json!({"role": "user", "content": Part::joined(parts)});
     }
     let content = parts.iter().map(|part| match part {
         Part::Text(text) => json!({"type": "text", "text": text}),
@@ -74,13 +107,14 @@ fn user(parts: &[Part<'_>]) -> Value {
 }
 
 fn tool_result(result: &Outcome<'_>) -> Value {
-    json!({"role": "tool", "tool_call_id": result.id, "content": joined(&result.parts)})
+    json!({"role": "tool", "tool_call_id": result.id, "content": Part::joined(&result.parts)})
 }
 
 fn assistant(model: &Model, said: &[Said<'_>]) -> Value {
     let mut message = json!({"role": "assistant"});
-    if model.is_hosted_at("api.deepseek.com") {
-        // DeepSeek demands the field even on turns that another model took.
+    if ["api.deepseek.com", "api.moonshot.ai", "api.moonshot.cn"].iter().any(|host| model.is_hosted_at(host))
+    {
+        // DeepSeek and Kimi demand the field even on turns that another model took.
         message["reasoning_content"] = "".into();
     }
     let (mut texts, mut calls) = (Vec::new(), Vec::new());
@@ -112,18 +146,6 @@ fn add_reasoning(message: &mut Value, thinking: &Thinking) {
     } else if let Ok(details @ Value::Array(_)) = serde_json::from_str(signature) {
         message["reasoning_details"] = details;
     }
-}
-
-fn joined(parts: &[Part<'_>]) -> String {
-    let texts = parts.iter().map(|part| match part {
-        Part::Text(text) => *text,
-        Part::Image { .. } => "(The image is in the next message.)",
-    });
-    texts.collect::<Vec<_>>().join("\n\n")
-}
-
-fn is_image(part: &Part<'_>) -> bool {
-    matches!(part, Part::Image { .. })
 }
 
 #[cfg(test)]

@@ -61,14 +61,14 @@ fn presets_fill_in_what_is_left_out() {
 
 #[test]
 fn each_error_says_what_to_do() {
-    let responses = json!({"p": {"baseUrl": "http://box", "api": "openai-responses"}});
+    let bedrock = json!({"p": {"baseUrl": "http://box", "api": "bedrock-converse-stream"}});
     for (reference, providers, advice) in [
         (None, json!({}), "ollama pull"),
         (Some("openai/gpt"), json!({}), "set OPENAI_API_KEY"),
         (Some("opnai/gpt"), json!({}), "anthropic, openai"),
         (Some("p/m"), json!({"p": {"baseUrl": "localhost:8080"}}), "models.providers.p.baseUrl"),
-        (Some("p/m"), responses.clone(), "\"openai-responses\""),
-        (None, responses, "p/MODEL"),
+        (Some("p/m"), bedrock.clone(), "\"bedrock-converse-stream\""),
+        (None, bedrock, "p/MODEL"),
     ] {
         let message = chosen(reference, providers, &[]).unwrap_err().to_string();
         assert!(message.contains(advice), "{message}");

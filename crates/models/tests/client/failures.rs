@@ -20,7 +20,7 @@ fn refusals_are_classified_and_quoted() {
         (400, "messages.1: unexpected tool_use_id", ErrorKind::Rejected),
         (529, "Overloaded", ErrorKind::Unavailable),
     ] {
-        for wire in Wire::BOTH {
+        for wire in Wire::ALL {
             let error = receive(wire, Reply::error(status, words)).unwrap_err();
             assert_eq!(error.kind, kind, "{words}");
             assert_eq!(
@@ -102,7 +102,7 @@ fn a_redirect_does_not_take_the_key_along() {
 
 #[test]
 fn an_empty_reply_is_an_error() {
-    for wire in Wire::BOTH {
+    for wire in Wire::ALL {
         for reply in [Reply::empty(), Reply::text("\n"), Reply::thinking("Hm.")] {
             let message = receive(wire, reply).unwrap_err().message;
             assert!(

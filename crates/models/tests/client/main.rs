@@ -3,9 +3,11 @@
 
 mod choosing;
 mod failures;
+mod formats;
 mod replay;
 mod streams;
 mod transcript;
+mod written;
 
 use moltbot_models::{
     AssistantMessage, Block, Client, Error, Event, Message, Model, Request, ToolCall, ToolDeclaration, choose,

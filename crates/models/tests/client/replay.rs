@@ -42,7 +42,7 @@ fn calls_and_results_are_paired_up() {
         said(vec![calling("partial")], StopReason::Error),
         Message::user("three"),
     ];
-    for wire in Wire::BOTH {
+    for wire in Wire::ALL {
         let request = sent(wire, |_| {}, &messages);
         let unknown = "The call was interrupted, and its outcome is unknown.";
         assert_eq!(request.tool_results(), ["first", unknown, "(no output)"]);
@@ -55,7 +55,7 @@ fn calls_and_results_are_paired_up() {
 
 #[test]
 fn reasoning_goes_back_to_its_own_model_only() {
-    for wire in Wire::BOTH {
+    for wire in Wire::ALL {
         let first = Reply::thinking("A private thought.").and_call("read", json!({}));
         let server = ScriptedModel::play([first, Reply::text("Same."), Reply::text("Other.")]).over(wire);
         let mut model = model_of(&server);
@@ -71,6 +71,8 @@ fn reasoning_goes_back_to_its_own_model_only() {
         let reasoning = match wire {
             Wire::OpenAi => &same["messages"][2]["reasoning_content"],
             Wire::Anthropic => &same["messages"][1]["content"][0]["thinking"],
+            Wire::Responses => &same["input"][1]["summary"][0]["text"],
+            Wire::Gemini => &same["contents"][1]["parts"][0]["text"],
         };
         assert_eq!(reasoning, "A private thought.");
         assert!(!server.request(2).body.to_string().contains("private"));
@@ -115,7 +117,7 @@ fn images_reach_the_models_that_can_see() {
         sent(Wire::Anthropic, |_| {}, &messages).messages()[2]["content"][0]["content"],
         json!([{"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "AAAA"}}])
     );
-    for wire in Wire::BOTH {
+    for wire in Wire::ALL {
         let blind = sent(wire, |model| model.reads_images = false, &messages);
         assert_eq!(blind.tool_results(), ["(An image was left out, because this model cannot see images.)"]);
     }
@@ -178,7 +180,7 @@ proptest! {
 
     #[test]
     fn any_transcript_makes_a_request_that_is_accepted(messages in prop::collection::vec(any_message(), 0..12)) {
-        for wire in Wire::BOTH {
+        for wire in Wire::ALL {
             sent(wire, |_| {}, &messages);
         }
     }

@@ -200,11 +200,11 @@ proptest! {
     ) {
         let piece = |word| match wire {
             Wire::OpenAi => delta(json!({"content": word})),
-            Wire::Anthropic => json!({"type": "content_block_delta", "delta": {"type": "text_delta", "text": word}}),
+            _ => json!({"type": "content_block_delta", "delta": {"type": "text_delta", "text": word}}),
         };
         let end = match wire {
             Wire::OpenAi => finish("stop"),
-            Wire::Anthropic => json!({"type": "message_delta", "delta": {"stop_reason": "end_turn"}}),
+            _ => json!({"type": "message_delta", "delta": {"stop_reason": "end_turn"}}),
         };
         let body: String = words.iter().map(piece).chain([end]).map(|event| format!(": wait\n\ndata:{event}\n\n")).collect();
         let message = receive(wire, Reply::raw(body.replace('\n', line_end).as_bytes().chunks(read_size))).unwrap();

@@ -1,6 +1,8 @@
 //! Reaching a model, and what the user sees when that goes wrong.
 
+mod failover;
 mod llama_cpp;
+mod settings;
 
 use moltbot_testkit::{Gate, Home, Reply, ScriptedModel, TlsFront, Value, Wire, home, json};
 
@@ -15,8 +17,8 @@ fn completion(delta: Value, finish_reason: &str) -> Reply {
 }
 
 #[test]
-fn a_turn_with_reasoning_and_a_tool_runs_over_both_formats() {
-    for wire in Wire::BOTH {
+fn a_turn_with_reasoning_and_a_tool_runs_over_every_format() {
+    for wire in Wire::ALL {
         let model = ScriptedModel::play([
             Reply::thinking("The note will say.").and_call("read", json!({"path": "note.txt"})),
             Reply::text("它写着 你好"),
@@ -111,7 +113,7 @@ fn a_silent_provider_costs_one_turn() {
 
 #[test]
 fn a_call_from_a_broken_stream_is_neither_run_nor_replayed() {
-    for wire in Wire::BOTH {
+    for wire in Wire::ALL {
         let write = Reply::call("write", json!({"path": "half.txt", "content": "x"}));
         let model = ScriptedModel::play([write.and_break_off(), Reply::text("Fine.")]).over(wire);
         let home = home!().with_model(&model);
@@ -125,7 +127,7 @@ fn a_call_from_a_broken_stream_is_neither_run_nor_replayed() {
 
 #[test]
 fn a_model_may_have_nothing_to_add_to_a_tools_result() {
-    for wire in Wire::BOTH {
+    for wire in Wire::ALL {
         let write = Reply::call("write", json!({"path": "done.txt", "content": "x"}));
         let model = ScriptedModel::play([write, Reply::empty(), Reply::text("Yes.")]).over(wire);
         let home = home!().with_model(&model);
@@ -172,7 +174,7 @@ fn a_calls_signature_goes_back_to_its_model_alone() {
 
 #[test]
 fn reasoning_between_tags_is_kept_out_of_the_answer() {
-    for wire in Wire::BOTH {
+    for wire in Wire::ALL {
         let replies = ["<think>\nThey greet me.\n</think>\n\nHello.", "Bye."].map(Reply::text);
         let model = ScriptedModel::play(replies).over(wire);
         let home = home!().with_model(&model);
@@ -181,6 +183,19 @@ fn reasoning_between_tags_is_kept_out_of_the_answer() {
         home.ask("bye").success();
         assert!(model.request(1).assistant_texts().concat().contains("They greet me."));
     }
+}
+
+#[test]
+fn a_call_written_as_the_whole_reply_runs_but_not_one_in_a_result_or_in_prose() {
+    let write = r#"<tool_call>{"name": "write", "arguments": {"path": "b.txt", "content": "x"}}</tool_call>"#;
+    let read = r#"<tool_call>{"name": "read", "arguments": {"path": "a.txt"}}</tool_call>"#;
+    let model = ScriptedModel::play([Reply::text(read), Reply::text(format!("It says {write}"))]);
+    let home = home!().with_model(&model);
+    home.write("a.txt", write);
+
+    assert_eq!(home.ask("Read a.txt.").success(), format!("It says {write}\n"));
+    assert_eq!(model.request(1).tool_results(), [write]);
+    assert!(!home.workspace().join("b.txt").exists());
 }
 
 #[test]

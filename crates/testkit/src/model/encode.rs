@@ -1,39 +1,54 @@
-//! Turns a reply into the bytes of either format. Every reply reports 100 tokens in and 5 out.
+//! Turns a reply into the bytes of the format that was asked in. Every reply reports 100 tokens in and 5 out.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use serde_json::{Value, json};
 
 use super::reply::Step;
-use super::{Gate, Wire};
+use super::{Gate, ModelRequest, Wire, gemini, responses};
 
 pub(super) enum Piece {
     Bytes(Vec<u8>),
     Stall(Gate),
 }
 
+/// The events that a format has for each step of a reply.
+pub(super) trait Stream {
+    fn start(&mut self) -> Vec<Value> {
+        Vec::new()
+    }
+    fn text(&mut self, text: &str) -> Vec<Value>;
+    fn thinking(&mut self, text: &str) -> Vec<Value>;
+    fn call(&mut self, name: &str, arguments: &str) -> Vec<Value>;
+    fn finish(&mut self) -> Vec<Value>;
+}
+
 /// `number` counts the requests, and goes into the ids of calls.
-pub(super) fn pieces(steps: Vec<Step>, wire: Wire, number: usize) -> Vec<Piece> {
+pub(super) fn pieces(steps: Vec<Step>, request: &ModelRequest, number: usize) -> Vec<Piece> {
+    let mut stream: Box<dyn Stream> = match request.wire {
+        Wire::OpenAi => Box::new(Completions { number, calls: 0 }),
+        Wire::Anthropic => Box::new(Messages { number, ..Messages::default() }),
+        Wire::Responses => Box::new(responses::Encoder::new(request, number)),
+        Wire::Gemini => Box::new(gemini::Encoder::default()),
+    };
     let is_stream = !steps.iter().any(|step| matches!(step, Step::Raw(_) | Step::Error(_)));
-    let mut encoder = Encoder { wire, number, pieces: Vec::new(), blocks: 0, calls: 0, in_text: false };
-    if is_stream {
-        encoder.start();
-    }
+    let mut pieces = if is_stream { framed(stream.start()) } else { Vec::new() };
     for step in steps {
-        match step {
-            Step::Text(text) => encoder.text(&text),
-            Step::Thinking(text) => encoder.thinking(&text),
-            Step::Call { name, arguments } => encoder.call(&name, &arguments),
-            Step::Stall(gate) => encoder.pieces.push(Piece::Stall(gate)),
-            Step::Raw(bytes) => encoder.pieces.push(Piece::Bytes(bytes)),
-            Step::Error(message) => encoder.error(&message),
-            Step::BreakOff => return encoder.pieces,
-        }
+        pieces.extend(match step {
+            Step::Text(text) => framed(stream.text(&text)),
+            Step::Thinking(text) => framed(stream.thinking(&text)),
+            Step::Call { name, arguments } => framed(stream.call(&name, &arguments)),
+            Step::Stall(gate) => vec![Piece::Stall(gate)],
+            Step::Raw(bytes) => vec![Piece::Bytes(bytes)],
+            Step::Error(message) => vec![Piece::Bytes(error(request.wire, &message).to_string().into())],
+            Step::BreakOff => return pieces,
+        });
     }
     if is_stream {
-        encoder.finish();
+        pieces.extend(framed(stream.finish()));
+        pieces.extend((request.wire == Wire::OpenAi).then(|| Piece::Bytes("data: [DONE]\n\n".into())));
     }
-    encoder.pieces
+    pieces
 }
 
 /// Like a real signature, it fits one text only.
@@ -43,126 +58,127 @@ pub(super) fn signature(thinking: &str) -> String {
     format!("signed-{:x}", hasher.finish())
 }
 
-struct Encoder {
-    wire: Wire,
+fn framed(events: Vec<Value>) -> Vec<Piece> {
+    let frame = |data: Value| {
+        let name = data["type"].as_str().map(|name| format!("event: {name}\n")).unwrap_or_default();
+        Piece::Bytes(format!("{name}data: {data}\n\n").into())
+    };
+    events.into_iter().map(frame).collect()
+}
+
+fn error(wire: Wire, message: &str) -> Value {
+    let error = json!({"type": "invalid_request_error", "message": message});
+    match wire {
+        Wire::OpenAi | Wire::Responses => json!({"error": error}),
+        Wire::Anthropic => json!({"type": "error", "error": error}),
+        Wire::Gemini => json!({"error": {"status": "INVALID_ARGUMENT", "message": message}}),
+    }
+}
+
+fn halves(text: &str) -> [&str; 2] {
+    text.split_at(text.floor_char_boundary(text.len() / 2)).into()
+}
+
+struct Completions {
     number: usize,
-    pieces: Vec<Piece>,
+    calls: usize,
+}
+
+impl Stream for Completions {
+    fn start(&mut self) -> Vec<Value> {
+        vec![choice(json!({"role": "assistant", "content": ""}))]
+    }
+
+    fn text(&mut self, text: &str) -> Vec<Value> {
+        text.split_inclusive(' ').map(|word| choice(json!({"content": word}))).collect()
+    }
+
+    fn thinking(&mut self, text: &str) -> Vec<Value> {
+        text.split_inclusive(' ')
+            .map(|word| choice(json!({"content": "", "reasoning_content": word})))
+            .collect()
+    }
+
+    fn call(&mut self, name: &str, arguments: &str) -> Vec<Value> {
+        let index = self.calls;
+        self.calls += 1;
+        let id = format!("call_{}_{}", self.number, self.calls);
+        let head = json!({"index": index, "id": id, "type": "function", "function": {"name": name}});
+        let rest = halves(arguments).map(|half| json!({"index": index, "function": {"arguments": half}}));
+        [head].into_iter().chain(rest).map(|call| choice(json!({"tool_calls": [call]}))).collect()
+    }
+
+    fn finish(&mut self) -> Vec<Value> {
+        let mut last = choice(json!({}));
+        last["choices"][0]["finish_reason"] = if self.calls > 0 { "tool_calls" } else { "stop" }.into();
+        vec![last, json!({"choices": [], "usage": {"prompt_tokens": 100, "completion_tokens": 5}})]
+    }
+}
+
+fn choice(delta: Value) -> Value {
+    json!({"choices": [{"index": 0, "delta": delta, "finish_reason": null}]})
+}
+
+#[derive(Default)]
+struct Messages {
+    number: usize,
     blocks: usize,
     calls: usize,
     /// A text block stays open, so that a stall can fall in the middle of one.
     in_text: bool,
 }
 
-impl Encoder {
-    fn start(&mut self) {
-        match self.wire {
-            Wire::OpenAi => self.choice(json!({"role": "assistant", "content": ""}), None),
-            Wire::Anthropic => self.event(json!({
-                "type": "message_start",
-                "message": {"role": "assistant", "content": [], "usage": {"input_tokens": 100, "output_tokens": 1}},
-            })),
-        }
+impl Stream for Messages {
+    fn start(&mut self) -> Vec<Value> {
+        let message =
+            json!({"role": "assistant", "content": [], "usage": {"input_tokens": 100, "output_tokens": 1}});
+        vec![json!({"type": "message_start", "message": message})]
     }
 
-    fn text(&mut self, text: &str) {
-        if self.wire == Wire::Anthropic && !self.in_text {
-            self.open_block(json!({"type": "text", "text": ""}));
-            self.in_text = true;
-        }
-        for word in text.split_inclusive(' ') {
-            self.delta(json!({"content": word}), json!({"type": "text_delta", "text": word}));
-        }
+    fn text(&mut self, text: &str) -> Vec<Value> {
+        let mut events =
+            if self.in_text { Vec::new() } else { self.open(json!({"type": "text", "text": ""})) };
+        self.in_text = true;
+        events.extend(text.split_inclusive(' ').map(|word| self.delta("text_delta", "text", word)));
+        events
     }
 
-    fn thinking(&mut self, text: &str) {
-        if self.wire == Wire::Anthropic {
-            self.open_block(json!({"type": "thinking", "thinking": ""}));
-        }
-        for word in text.split_inclusive(' ') {
-            let openai = json!({"content": "", "reasoning_content": word});
-            self.delta(openai, json!({"type": "thinking_delta", "thinking": word}));
-        }
-        self.delta(json!({}), json!({"type": "signature_delta", "signature": signature(text)}));
+    fn thinking(&mut self, text: &str) -> Vec<Value> {
+        let mut events = self.open(json!({"type": "thinking", "thinking": ""}));
+        events.extend(text.split_inclusive(' ').map(|word| self.delta("thinking_delta", "thinking", word)));
+        events.push(self.delta("signature_delta", "signature", &signature(text)));
+        events
     }
 
-    fn call(&mut self, name: &str, arguments: &str) {
-        let index = self.calls;
+    fn call(&mut self, name: &str, arguments: &str) -> Vec<Value> {
         self.calls += 1;
         let id = format!("call_{}_{}", self.number, self.calls);
-        match self.wire {
-            Wire::OpenAi => {
-                let call = json!({"index": index, "id": id, "type": "function", "function": {"name": name}});
-                self.choice(json!({"tool_calls": [call]}), None);
-            }
-            Wire::Anthropic => {
-                self.open_block(json!({"type": "tool_use", "id": id, "name": name, "input": {}}))
-            }
-        }
-        let (first, second) = arguments.split_at(arguments.floor_char_boundary(arguments.len() / 2));
-        for half in [first, second] {
-            let openai = json!({"tool_calls": [{"index": index, "function": {"arguments": half}}]});
-            self.delta(openai, json!({"type": "input_json_delta", "partial_json": half}));
-        }
+        let mut events = self.open(json!({"type": "tool_use", "id": id, "name": name, "input": {}}));
+        events.extend(halves(arguments).map(|half| self.delta("input_json_delta", "partial_json", half)));
+        events
     }
 
-    fn finish(&mut self) {
-        match self.wire {
-            Wire::OpenAi => {
-                self.choice(json!({}), Some(if self.calls > 0 { "tool_calls" } else { "stop" }));
-                self.event(json!({"choices": [], "usage": {"prompt_tokens": 100, "completion_tokens": 5}}));
-                self.write("data: [DONE]\n\n".to_owned());
-            }
-            Wire::Anthropic => {
-                self.close_block();
-                let delta = json!({"stop_reason": if self.calls > 0 { "tool_use" } else { "end_turn" }});
-                self.event(json!({"type": "message_delta", "delta": delta, "usage": {"output_tokens": 5}}));
-                self.event(json!({"type": "message_stop"}));
-            }
-        }
+    fn finish(&mut self) -> Vec<Value> {
+        let delta = json!({"stop_reason": if self.calls > 0 { "tool_use" } else { "end_turn" }});
+        let ending = json!({"type": "message_delta", "delta": delta, "usage": {"output_tokens": 5}});
+        self.close().into_iter().chain([ending, json!({"type": "message_stop"})]).collect()
     }
+}
 
-    fn error(&mut self, message: &str) {
-        let mut body = json!({"error": {"type": "invalid_request_error", "message": message}});
-        if self.wire == Wire::Anthropic {
-            body["type"] = json!("error");
-        }
-        self.write(body.to_string());
-    }
-
-    fn delta(&mut self, openai: Value, anthropic: Value) {
-        match self.wire {
-            Wire::OpenAi => self.choice(openai, None),
-            Wire::Anthropic => {
-                self.event(
-                    json!({"type": "content_block_delta", "index": self.blocks - 1, "delta": anthropic}),
-                );
-            }
-        }
-    }
-
-    fn choice(&mut self, delta: Value, finish_reason: Option<&str>) {
-        self.event(json!({"choices": [{"index": 0, "delta": delta, "finish_reason": finish_reason}]}));
-    }
-
-    fn open_block(&mut self, block: Value) {
-        self.close_block();
-        self.event(json!({"type": "content_block_start", "index": self.blocks, "content_block": block}));
+impl Messages {
+    fn open(&mut self, block: Value) -> Vec<Value> {
+        let start = json!({"type": "content_block_start", "index": self.blocks, "content_block": block});
+        let events = self.close().into_iter().chain([start]).collect();
         self.blocks += 1;
+        events
     }
 
-    fn close_block(&mut self) {
+    fn close(&mut self) -> Option<Value> {
         self.in_text = false;
-        if let Some(index) = self.blocks.checked_sub(1) {
-            self.event(json!({"type": "content_block_stop", "index": index}));
-        }
+        self.blocks.checked_sub(1).map(|index| json!({"type": "content_block_stop", "index": index}))
     }
 
-    fn event(&mut self, data: Value) {
-        let name = data["type"].as_str().map(|name| format!("event: {name}\n")).unwrap_or_default();
-        self.write(format!("{name}data: {data}\n\n"));
-    }
-
-    fn write(&mut self, text: String) {
-        self.pieces.push(Piece::Bytes(text.into_bytes()));
+    fn delta(&self, kind: &str, field: &str, piece: &str) -> Value {
+        json!({"type": "content_block_delta", "index": self.blocks - 1, "delta": {"type": kind, field: piece}})
     }
 }

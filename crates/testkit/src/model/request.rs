@@ -3,7 +3,7 @@
 use axum::http::{HeaderMap, Uri};
 use serde_json::Value;
 
-use super::Wire;
+use super::{Wire, gemini, responses};
 use crate::message_text;
 
 #[derive(Debug, Clone)]
@@ -13,17 +13,20 @@ pub struct ModelRequest {
     pub target: String,
     pub body: Value,
     headers: HeaderMap,
+    /// The conversation as chat messages, if its format has none.
+    translated: Option<Value>,
 }
 
 impl ModelRequest {
     pub(super) fn new(uri: Uri, headers: HeaderMap, body: &[u8]) -> Self {
-        let wire = if uri.path().ends_with("/messages") { Wire::Anthropic } else { Wire::OpenAi };
-        Self {
-            wire,
-            target: uri.to_string(),
-            body: serde_json::from_slice(body).unwrap_or_default(),
-            headers,
-        }
+        let body = serde_json::from_slice(body).unwrap_or_default();
+        let (wire, translated) = match uri.path() {
+            path if path.ends_with("/messages") => (Wire::Anthropic, None),
+            path if path.ends_with("/responses") => (Wire::Responses, Some(responses::as_chat(&body))),
+            path if path.contains("/models/") => (Wire::Gemini, Some(gemini::as_chat(&body))),
+            _ => (Wire::OpenAi, None),
+        };
+        Self { wire, target: uri.to_string(), body, headers, translated }
     }
 
     pub fn header(&self, name: &str) -> Option<&str> {
@@ -32,14 +35,18 @@ impl ModelRequest {
 
     pub fn system(&self) -> String {
         match self.wire {
-            Wire::OpenAi => self.texts_of(&["system", "developer"]).join("\n"),
+            Wire::OpenAi | Wire::Responses | Wire::Gemini => {
+                self.texts_of(&["system", "developer"]).join("\n")
+            }
             Wire::Anthropic => message_text(&serde_json::json!({"content": self.body["system"]})),
         }
     }
 
     pub fn tool_names(&self) -> Vec<String> {
-        let names =
-            list(&self.body["tools"]).iter().map(|tool| &tool.get("function").unwrap_or(tool)["name"]);
+        let tools = &self.body["tools"];
+        let names = list(tools[0].get("functionDeclarations").unwrap_or(tools))
+            .iter()
+            .map(|tool| &tool.get("function").unwrap_or(tool)["name"]);
         names.map(|name| name.as_str().unwrap_or_default().to_owned()).collect()
     }
 
@@ -69,7 +76,7 @@ impl ModelRequest {
     }
 
     pub fn messages(&self) -> &[Value] {
-        list(&self.body["messages"])
+        list(self.translated.as_ref().unwrap_or(&self.body["messages"]))
     }
 
     fn texts_of(&self, roles: &[&str]) -> Vec<String> {

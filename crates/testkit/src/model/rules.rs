@@ -6,15 +6,17 @@ use serde_json::Value;
 
 use super::encode::signature;
 use super::request::list;
-use super::{ModelRequest, Wire};
+use super::{ModelRequest, Wire, gemini, responses};
 use crate::message_text;
 
-type Verdict = Result<(), String>;
+pub(super) type Verdict = Result<(), String>;
 
 pub(super) fn check(request: &ModelRequest) -> Verdict {
     let body = &request.body;
-    require(!text(&body["model"]).is_empty(), "model is required")?;
-    require(body["stream"] == true, "this server only streams")?;
+    if request.wire != Wire::Gemini {
+        require(!text(&body["model"]).is_empty(), "model is required")?;
+        require(body["stream"] == true, "this server only streams")?;
+    }
     require(!request.messages().is_empty(), "messages must not be empty")?;
     require(
         body.get("tools").is_none_or(|tools| !list(tools).is_empty()),
@@ -27,11 +29,14 @@ pub(super) fn check(request: &ModelRequest) -> Verdict {
     match request.wire {
         Wire::OpenAi => check_openai(request),
         Wire::Anthropic => check_anthropic(request),
+        Wire::Responses => responses::check(request),
+        Wire::Gemini => gemini::check(request),
     }
 }
 
 fn check_openai(request: &ModelRequest) -> Verdict {
     require(request.target.ends_with("/v1/chat/completions"), "no such route")?;
+    one_of(&request.body["reasoning_effort"], "none minimal low medium high xhigh max")?;
     for tool in list(&request.body["tools"]) {
         require(tool["function"]["parameters"]["type"] == "object", "parameters must be an object's schema")?;
     }
@@ -68,6 +73,9 @@ fn check_anthropic(request: &ModelRequest) -> Verdict {
     require(request.target.ends_with("/v1/messages") && !request.target.contains("/v1/v1"), "no such route")?;
     require(request.header("anthropic-version").is_some(), "the anthropic-version header is required")?;
     require(request.body["max_tokens"].as_u64() > Some(0), "max_tokens is required")?;
+    check_thinking(&request.body)?;
+    let marks = request.body.to_string().matches(r#""cache_control":"#).count();
+    require(marks <= 4, "at most 4 blocks may have cache_control")?;
     for tool in list(&request.body["tools"]) {
         require(tool["input_schema"]["type"] == "object", "input_schema must be an object's schema")?;
     }
@@ -106,6 +114,16 @@ fn check_anthropic(request: &ModelRequest) -> Verdict {
     require(request.messages().len() % 2 == 1, "the conversation must end with a user message")
 }
 
+fn check_thinking(body: &Value) -> Verdict {
+    let thinking = &body["thinking"];
+    one_of(&thinking["type"], "enabled adaptive disabled")?;
+    one_of(&body["output_config"]["effort"], "low medium high xhigh max")?;
+    let budget = thinking["budget_tokens"].as_u64();
+    let fits = budget >= Some(1024) && budget < body["max_tokens"].as_u64();
+    let is_right = if thinking["type"] == "enabled" { fits } else { budget.is_none() };
+    require(is_right, "budget_tokens goes with `enabled`, and is from 1024 to below max_tokens")
+}
+
 fn check_text(block: &Value) -> Verdict {
     require(
         block["type"] != "text" || !text(&block["text"]).trim().is_empty(),
@@ -114,29 +132,41 @@ fn check_text(block: &Value) -> Verdict {
 }
 
 #[derive(Default)]
-struct Calls<'a> {
+pub(super) struct Calls<'a> {
     seen: HashSet<&'a str>,
     waiting: HashSet<&'a str>,
 }
 
 impl<'a> Calls<'a> {
-    fn open(&mut self, id: &'a str, name: &str, arguments: &Value) -> Verdict {
+    pub fn open(&mut self, id: &'a str, name: &str, arguments: &Value) -> Verdict {
         require(!id.is_empty() && self.seen.insert(id), "call ids must be present and unique")?;
         require(is_identifier(name), "a call's name must be an identifier")?;
         self.waiting.insert(id);
         require(arguments.is_object(), "a call's arguments must be a JSON object")
     }
 
-    fn answer(&mut self, id: &str) -> Verdict {
+    pub fn answer(&mut self, id: &str) -> Verdict {
         require(self.waiting.remove(id), &format!("the result for {id:?} answers no call before it"))
     }
 
-    fn all_answered(&self) -> Verdict {
+    pub fn all_answered(&self) -> Verdict {
         require(self.waiting.is_empty(), &format!("calls without a result: {:?}", self.waiting))
     }
 }
 
-fn require(holds: bool, fault: &str) -> Verdict {
+/// `known` is a list of names, with spaces between them.
+pub(super) fn only_fields(object: &Value, known: &str) -> Verdict {
+    let mut names = object.as_object().into_iter().flat_map(|fields| fields.keys());
+    names.try_for_each(|name| one_of(&name.as_str().into(), known))
+}
+
+/// An absent value passes.
+pub(super) fn one_of(value: &Value, known: &str) -> Verdict {
+    let is_known = value.is_null() || known.split_whitespace().any(|name| value == name);
+    require(is_known, &format!("{value} is not one of: {known}"))
+}
+
+pub(super) fn require(holds: bool, fault: &str) -> Verdict {
     if holds { Ok(()) } else { Err(fault.to_owned()) }
 }
 
@@ -144,6 +174,6 @@ fn is_identifier(name: &str) -> bool {
     (1..=64).contains(&name.len()) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-')
 }
 
-fn text(value: &Value) -> &str {
+pub(super) fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }

@@ -5,12 +5,12 @@ use std::process::Command;
 use moltbot_models::{Block, Client, ErrorKind, Message, Request, ToolDeclaration, choose};
 use moltbot_testkit::{Process, Value, home, json, message_text, wait_until};
 
-const APIS: [&str; 2] = ["openai-completions", "anthropic-messages"];
+const APIS: [&str; 3] = ["openai-completions", "openai-responses", "anthropic-messages"];
 
 /// One test, so that one server runs at a time.
 #[test]
 #[ignore = "needs llama.cpp and a model: run .ci/slow"]
-fn a_real_model_converses_over_both_formats() {
+fn a_real_model_converses_over_three_formats() {
     let server = Server::start();
     for api in APIS {
         a_tool_call_goes_there_and_back(&server, api);
