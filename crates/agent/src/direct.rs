@@ -97,9 +97,7 @@ impl Agents {
             .skip_while(|message| last_known.is_some() && matches!(message, Message::Assistant(_)));
 
         let standing = Standing::admit(key, &session, standing::principal_of(key)).await?;
-        let mut conversation =
-            Conversation::resume(&session, standing, masker, agent.settings.time_zone.clone(), &mut |_| {})
-                .await?;
+        let mut conversation = Conversation::resume(agent, &session, standing, &mut |_| {}).await?;
         for message in missed {
             conversation.push(message, &mut |_| {}).await?;
         }

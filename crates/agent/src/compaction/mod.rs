@@ -19,10 +19,11 @@ use self::limits::Limits;
 use self::plan::Extent;
 pub(crate) use self::reset::start_afresh_if_due;
 use crate::agent_loop::add_usage;
+use crate::budget::Job;
 use crate::conversation::{Conversation, Summary};
 use crate::event::Sink;
 use crate::stage::Stage;
-use crate::{Compacted, Compaction, CompactionCause, Error, Event, Job, tokens, tools};
+use crate::{Compacted, Compaction, CompactionCause, Error, Event, tokens, tools};
 
 /// Its data is the number of compactions that the session had had when notes were last saved.
 const SAVED_NOTE: &str = "moltbot.notes-saved.v1";
