@@ -1,0 +1,93 @@
+//! Brings an index into step with the notes on the disk.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::UNIX_EPOCH;
+
+use moltbot_broker::{FileKind, Run, Stat};
+use moltbot_store::memory::{MemoryIndex, Note};
+
+use super::{Memory, using};
+use crate::Error;
+
+const MAX_NOTE_BYTES: u64 = 8 << 20;
+/// How many notes are read and stored at a time.
+const BATCH: usize = 200;
+
+impl Memory {
+    /// The index and the number of notes in it. With no notes, there is no index.
+    pub(super) async fn refresh(
+        &self,
+        warnings: &mut Vec<String>,
+    ) -> Result<Option<(MemoryIndex, usize)>, Error> {
+        let run = self.services.broker.begin_quiet(self.caller("index memory"));
+        let (notes, file) = (stamps(&run, warnings).await, self.index_file());
+        if notes.is_empty() {
+            MemoryIndex::delete(&file)?;
+            return Ok(None);
+        }
+        let opened = tokio::task::spawn_blocking(move || MemoryIndex::open(&file));
+        let mut count = notes.len();
+        let (mut index, changed) = using(opened.await.map_err(|_| Error::Panic)??, move |index| {
+            let mut indexed = index.stamps()?;
+            let changed: Vec<_> = notes
+                .into_iter()
+                .filter(|(path, stamp)| indexed.remove(path).as_ref() != Some(stamp))
+                .collect();
+            if !indexed.is_empty() {
+                index.update(&[], &Vec::from_iter(indexed.into_keys()))?;
+            }
+            Ok(changed)
+        })
+        .await?;
+
+        for batch in changed.chunks(BATCH) {
+            let (mut read, mut unreadable) = (Vec::new(), Vec::new());
+            for (path, stamp) in batch {
+                match text_of(&run, path).await {
+                    Ok(text) => read.push(Note { path: path.clone(), stamp: stamp.clone(), text }),
+                    Err(why) => {
+                        warnings.extend(why.map(|why| format!("{path} is left out: {why}")));
+                        unreadable.push(path.clone());
+                    }
+                }
+            }
+            count -= unreadable.len();
+            (index, ()) = using(index, move |index| index.update(&read, &unreadable)).await?;
+        }
+        Ok(Some((index, count)))
+    }
+}
+
+/// Each note's path from the workspace, with something that changes when it does. Daily notes come in order of date.
+async fn stamps(run: &Run, warnings: &mut Vec<String>) -> BTreeMap<String, String> {
+    let below = run.survey("memory").await.unwrap_or_else(|error| {
+        if !matches!(error.code(), "ENOENT" | "ENOTDIR") {
+            warnings.push(format!("memory/ is left out: {error}"));
+        }
+        Vec::new()
+    });
+    let is_markdown =
+        |path: &Path| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("md"));
+    let stamp = |stat: &Stat| {
+        format!("{} {}", stat.size, stat.modified.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos())
+    };
+    let main = run.stat("MEMORY.md", true).await.ok().filter(|stat| stat.kind == FileKind::File);
+    (below.iter().filter(|(path, _)| is_markdown(path)))
+        .map(|(path, stat)| (format!("memory/{}", path.display()), stamp(stat)))
+        .chain(main.map(|stat| ("MEMORY.md".to_owned(), stamp(&stat))))
+        .collect()
+}
+
+/// An error says why the note cannot be used, unless that is simply the owner's rule.
+async fn text_of(run: &Run, path: &str) -> Result<String, Option<String>> {
+    let bytes = run.read(path, 0, Some(MAX_NOTE_BYTES + 1)).await;
+    let bytes = bytes.map_err(|error| (error.code() != "EACCES").then(|| error.to_string()))?;
+    if bytes.len() as u64 > MAX_NOTE_BYTES {
+        return Err(Some(format!("it is over {} MB", MAX_NOTE_BYTES >> 20)));
+    }
+    match encoding_rs::UTF_8.decode(&bytes) {
+        (text, _, false) => Ok(run.masker().mask(&text).into_owned()),
+        (_, _, true) => Err(Some("it is not UTF-8 text".to_owned())),
+    }
+}
