@@ -194,7 +194,7 @@ pub(crate) enum AuthMode {
 pub(crate) struct Tls {
     enabled: bool,
     cert_path: Option<String>,
-    key_path: Option<String>,
+    pub key_path: Option<String>,
     auto_generate: Option<bool>,
 }
 

@@ -9,7 +9,7 @@ mod target;
 use std::sync::Arc;
 
 use moltbot_config::{Config, Secret};
-use moltbot_gateway::{Gateway, Running};
+use moltbot_gateway::Gateway;
 use moltbot_protocol::{Client, Connect, OWN_APPROVALS_ONLY, Scope, UNATTENDED};
 use uuid::Uuid;
 
@@ -33,11 +33,6 @@ pub struct Link {
 }
 
 impl Link {
-    /// Connects to the gateway that another process is running.
-    pub async fn join(running: &Running, config: &Config, purpose: Purpose) -> anyhow::Result<Self> {
-        Self::reach(&Destination::Local(running.clone()), config, purpose).await
-    }
-
     /// Connects to a gateway that another process is running, here or on another machine.
     pub async fn reach(destination: &Destination, config: &Config, purpose: Purpose) -> anyhow::Result<Self> {
         let client = Target::default().open(config, destination, connect("", purpose)).await?;

@@ -5,12 +5,11 @@ use std::process::ExitCode;
 
 use anyhow::bail;
 use moltbot_config::Config;
-use moltbot_gateway::Running;
 use moltbot_protocol::{ChatSend, Client, ClientError, MAIN_SESSION, SessionsResolve};
 use serde_json::json;
 use uuid::Uuid;
 
-use crate::link::{Link, Purpose};
+use crate::link::{Link, Purpose, Target};
 use crate::signals;
 use crate::terminal::turn::{self, Ending, Outcome};
 use crate::terminal::{self, View};
@@ -44,9 +43,9 @@ pub async fn run(args: Args, config: Config) -> anyhow::Result<ExitCode> {
     if args.message.trim().is_empty() {
         bail!("the message is empty");
     }
-    let running = if args.local { None } else { Running::find(config.paths.state_dir()).await? };
-    let mut link = match running {
-        Some(running) => Link::join(&running, &config, Purpose::Chat).await?,
+    let destination = if args.local { None } else { Target::default().destination(&config).await? };
+    let mut link = match destination {
+        Some(destination) => Link::reach(&destination, &config, Purpose::Chat).await?,
         None => Link::private(config).await?,
     };
     let session = match args.session_id {

@@ -7,14 +7,13 @@ use std::process::ExitCode;
 
 use anyhow::{Context, bail};
 use moltbot_config::Config;
-use moltbot_gateway::Running;
 use moltbot_policy::{Grant, Places};
 use moltbot_protocol::{Approval, ApprovalList, ApprovalResolve, Decision, visible};
 use moltbot_store::Database;
 use moltbot_store::grants::{self, StoredGrant};
 use serde_json::json;
 
-use crate::link::{Link, Purpose};
+use crate::link::{Link, Purpose, Target};
 use crate::terminal::{self, Prompt};
 use crate::{records, signals};
 
@@ -75,9 +74,9 @@ pub async fn run(args: Args, config: Config) -> anyhow::Result<ExitCode> {
 
 async fn list(config: &Config, as_json: bool) -> anyhow::Result<()> {
     let grants = grants::list::<Grant>(&database(config)?, None).await?;
-    let questions = match Running::find(config.paths.state_dir()).await? {
-        Some(running) => {
-            Link::join(&running, config, Purpose::Answer).await?.client.call(&ApprovalList {}).await?
+    let questions = match Target::default().destination(config).await? {
+        Some(destination) => {
+            Link::reach(&destination, config, Purpose::Answer).await?.client.call(&ApprovalList {}).await?
         }
         None => Vec::new(),
     };
@@ -161,8 +160,9 @@ async fn revoke(config: &Config, id: i64) -> anyhow::Result<()> {
 }
 
 async fn join(config: &Config, purpose: Purpose) -> anyhow::Result<Link> {
-    let running = Running::find(config.paths.state_dir()).await?;
-    Link::join(&running.context("the gateway is not running, so it has no questions")?, config, purpose).await
+    let destination = Target::default().destination(config).await?;
+    let destination = destination.context("the gateway is not running, so it has no questions")?;
+    Link::reach(&destination, config, purpose).await
 }
 
 fn database(config: &Config) -> anyhow::Result<Database> {

@@ -11,14 +11,14 @@ use moltbot_agent::{Agents, Error, FailedRun, Launch};
 use moltbot_broker::Preview;
 use moltbot_config::Config;
 use moltbot_policy::Principal;
-use moltbot_sandbox::{Failure, MAX_SOURCE_BYTES, Stream};
+use moltbot_sandbox::{Failure, MAX_MODULE_BYTES, MAX_SOURCE_BYTES, Program, Stream};
 
 use crate::records::show_change;
 use crate::terminal::{self, tell};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A TypeScript or JavaScript file
+    /// A .ts, .js, .mbt or .wasm file
     file: PathBuf,
     /// The agent whose workspace and policy apply, if not the default one
     #[arg(long, value_name = "ID")]
@@ -90,7 +90,8 @@ fn show(config: &Config, Preview { changes, diff }: &Preview) {
 /// The owner named this file, so reading it needs no grant. What it imports goes through the broker.
 fn load(file: &Path) -> io::Result<(PathBuf, Vec<u8>)> {
     let mut source = Vec::new();
-    File::open(file)?.take(MAX_SOURCE_BYTES as u64 + 1).read_to_end(&mut source)?;
+    let most = if Program::is_module(file) { MAX_MODULE_BYTES } else { MAX_SOURCE_BYTES };
+    File::open(file)?.take(most as u64 + 1).read_to_end(&mut source)?;
     Ok((path::absolute(file)?, source))
 }
 
