@@ -69,13 +69,17 @@ fn invoke(operator: &mut Socket, params: Value, meanwhile: impl FnOnce()) -> Res
 /// A home whose model passes each message to the `nodes` tool as its arguments, and replies with the result.
 fn home_with_agent() -> (Home, ScriptedModel) {
     let model = ScriptedModel::answer(|request| {
+        // A tool's image follows its result, in a user message with no words.
+        if request.body.to_string().contains(PNG) {
+            return Reply::text("Seen.");
+        }
         let text = request.last_user_text();
         match (request.last_tool_result(), text.find('{')) {
             (None, Some(start)) => {
                 let args: Value = text[start..].parse().unwrap();
                 Reply::call("tool_call", json!({"id": "nodes", "args": args}))
             }
-            (result, _) => Reply::text(result.unwrap_or("Seen.".into())),
+            (result, _) => Reply::text(result.unwrap_or_default()),
         }
     });
     (home!().with_model(&model), model)
