@@ -70,7 +70,7 @@ fn summary(config: &Config, model: Model) -> ModelSummary {
     let definition = listed.find(|listed| listed.id == model.id);
     ModelSummary {
         name: definition.and_then(|listed| listed.name.clone()).unwrap_or_else(|| model.id.clone()),
-        reasoning: definition.is_some_and(|listed| listed.reasoning),
+        reasoning: definition.is_some_and(|listed| listed.reasoning == Some(true)),
         input: ["text"].into_iter().chain(model.reads_images.then_some("image")).map(String::from).collect(),
         context_window: model.context_window,
         id: model.id,
