@@ -123,6 +123,8 @@ impl Transcript {
             text = format!("{header}\n");
         }
         let parent_id = self.nodes.iter().rev().find_map(|node| node.id.as_deref());
+        // After lines that have no ids, a null would make this line a root and cut them off.
+        let parent_id = (parent_id.is_some() || self.nodes.is_empty()).then_some(parent_id);
         let id = self.unused_id();
         text += &serde_json::to_string(&NewLine { record, id: &id, parent_id, timestamp })?;
         text.push('\n');
@@ -248,7 +250,8 @@ struct NewLine<'a> {
     #[serde(flatten)]
     record: &'a Record,
     id: &'a str,
-    parent_id: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    parent_id: Option<Option<&'a str>>,
     timestamp: String,
 }
 

@@ -232,7 +232,7 @@ fn a_compaction_that_fails_or_is_stopped_discards_nothing_and_the_next_message_r
         scripted.unwrap_or_else(|| small(request, || Reply::text("Fine.")))
     });
     let home = home_with(&model, WINDOW);
-    adopt(&home, &[vec!["FACT:first".to_owned()], vec![page(); 6]].concat(), 0);
+    adopt(&home, &[vec!["FACT:first".to_owned()], vec![page(); 7]].concat(), 0);
     let gateway = home.gateway();
     let mut socket = gateway.connect();
 
