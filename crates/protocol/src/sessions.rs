@@ -144,6 +144,9 @@ pub struct SessionsResolveResult {
     pub ok: bool,
     /// The session's key in full.
     pub key: String,
+    /// The agent that it belongs to.
+    #[serde(default)]
+    pub agent_id: String,
 }
 
 /// `sessions.patch`: changes a session's settings, creating it if need be. A null clears a setting.
@@ -183,6 +186,15 @@ impl Method for SessionsPatch {
     type Output = SessionEntryResult;
 }
 
+/// `sessions.create`: starts an empty session with these settings, under a key that is not in use.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct SessionsCreate(pub SessionsPatch);
+
+impl Method for SessionsCreate {
+    const NAME: &'static str = "sessions.create";
+    type Output = SessionEntryResult;
+}
+
 /// `sessions.reset`: stops the session's runs, and starts a new transcript under its key.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -199,7 +211,7 @@ impl Method for SessionsReset {
     type Output = SessionEntryResult;
 }
 
-/// The answer to [`SessionsPatch`] and [`SessionsReset`].
+/// The answer to [`SessionsCreate`], [`SessionsPatch`] and [`SessionsReset`].
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct SessionEntryResult {
@@ -290,7 +302,7 @@ impl Event for SessionsChanged {
 pub struct SessionMessage {
     /// The session's key in full.
     pub session_key: String,
-    /// In the form that the transcript stores.
+    /// In the form that the transcript stores, with its `id` and `runId` under `__openclaw`.
     pub message: Value,
 }
 

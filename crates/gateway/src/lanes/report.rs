@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use moltbot_agent::{Compaction, CompactionCause, Event};
-use moltbot_models::Message;
+use moltbot_models::{Message, StopReason};
 use moltbot_protocol::{
     AgentEvent, AgentStream, ChatEvent, ChatMessage, ChatState, CompactionProgress, Content, Lifecycle,
     Scope, TextProgress, ToolPhase, ToolProgress, ToolResult,
@@ -68,8 +68,11 @@ impl Report {
 
     /// Whether `stored` belongs to this run. Runs that share a turn share all but the messages that started them.
     pub fn claims(&mut self, stored: &Message) -> bool {
-        if !matches!(stored, Message::User(_)) {
-            return true;
+        match stored {
+            Message::User(_) => {}
+            // Clients match a `final` to the one stored reply that names its run.
+            Message::Assistant(reply) => return reply.stop_reason != StopReason::ToolUse,
+            Message::ToolResult(_) => return true,
         }
         let agents = self.shared.agents();
         // The stored text is masked, and goes on to name the attachments.

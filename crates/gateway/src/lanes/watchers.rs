@@ -8,6 +8,7 @@ use moltbot_store::{SessionEntry, SessionKey};
 use serde_json::json;
 
 use crate::hub::Member;
+use crate::stored::identified;
 use crate::{Shared, locked, now_ms};
 
 #[derive(Default)]
@@ -31,9 +32,12 @@ pub async fn changed(shared: &Shared, key: &SessionKey, reason: &str) {
     members.iter().for_each(|member| member.notify(&event));
 }
 
-pub(super) fn message(shared: &Shared, key: &SessionKey, message: &Message) {
-    for member in members(shared) {
-        member.notify(&SessionMessage { session_key: key.to_string(), message: json!(message) });
+pub(super) fn message(shared: &Shared, key: &SessionKey, message: &Message, run_id: Option<&str>) {
+    let members = members(shared);
+    if !members.is_empty() {
+        let event =
+            SessionMessage { session_key: key.to_string(), message: identified(json!(message), run_id) };
+        members.iter().for_each(|member| member.notify(&event));
     }
 }
 

@@ -82,7 +82,9 @@ impl Serve for SessionsResolve {
             _ => return Err(invalid_params::<Self>("give exactly one of key, sessionId and label")),
         };
         match found.as_slice() {
-            [key] => Ok(SessionsResolveResult { ok: true, key: key.to_string() }),
+            [key] => {
+                Ok(SessionsResolveResult { ok: true, key: key.to_string(), agent_id: key.agent_id().into() })
+            }
             [] => Err(ErrorShape::invalid(format!("No session found: {sought}"))
                 .with_details(json!({ "reason": "session-not-found" }))),
             _ => Err(ErrorShape::invalid(format!("Multiple sessions found: {sought}; name the agent"))),

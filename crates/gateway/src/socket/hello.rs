@@ -18,7 +18,7 @@ pub fn hello(shared: &Shared, peer: &Peer) -> Hello {
         },
         features: Features {
             methods: methods::names().map(String::from).collect(),
-            events: methods::EVENTS.iter().map(ToString::to_string).collect(),
+            events: methods::event_names().map(String::from).collect(),
         },
         snapshot: Snapshot {
             presence: crate::presence::snapshot(shared, peer),

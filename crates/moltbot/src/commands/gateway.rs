@@ -42,6 +42,8 @@ enum Action {
         #[command(flatten)]
         target: Target,
     },
+    /// Print the JSON Schema of the gateway's protocol
+    Schema,
     /// Say whether the gateway is running, and where; exit 1 if it cannot be used
     Status {
         /// Print JSON
@@ -64,6 +66,7 @@ pub async fn run(args: Args, config: Config) -> anyhow::Result<ExitCode> {
             }
             records::print_json(&answer)
         }
+        Some(Action::Schema) => records::print_json(&moltbot_gateway::schema()),
         Some(Action::Status { json, target }) => status(&target, &config, json).await,
     }
 }
