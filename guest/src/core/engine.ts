@@ -29,6 +29,8 @@ interface Engine {
   /** Blocks until any call is answered, and returns its id; or returns nothing when the time is up. */
   wait(milliseconds: number): number | undefined;
   native(name: string, json: string, body: string | Uint8Array): RawAnswer;
+  /** Returns the rows, or else a fault as JSON. */
+  parseCsv(options: string, body: string | Uint8Array): unknown[] | string;
   stdout(data: string | Uint8Array): void;
   stderr(data: string | Uint8Array): void;
   encodeUtf8(text: string): Uint8Array<ArrayBuffer>;

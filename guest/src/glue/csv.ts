@@ -1,9 +1,11 @@
 /** `csv`. */
 
 import type * as Api from "moltbot";
+import { engine } from "../core/engine.ts";
+import { Fault } from "../host.ts";
 import { invalidType } from "../node/errors.ts";
 import { writeFile } from "../node/fs/files.ts";
-import { bodyOf, call, callForJson, callForText, checkOptions, read } from "./natives.ts";
+import { bodyOf, call, callForText, checkOptions, read } from "./natives.ts";
 
 const READ_OPTIONS = ["encoding", "delimiter", "skipLines", "header", "columns", "numbers", "decimal"];
 const WRITE_OPTIONS = ["delimiter", "columns", "header", "formulas", "bom"];
@@ -27,7 +29,10 @@ function parse(who: string, content: Api.Content, options: Api.CsvReadOptions): 
   // Other libraries ask for objects with `columns: true`.
   const columns = (options.columns as unknown) === true ? undefined : options.columns;
   const params = { ...options, columns, isText: typeof content === "string" };
-  return callForJson(who, "parseCsv", params, bodyOf(content));
+  const rows = engine.parseCsv(JSON.stringify(params), bodyOf(content));
+  if (typeof rows !== "string") return rows as never[];
+  const { code, message } = JSON.parse(rows);
+  throw new Fault(code, `${who}: ${message}`);
 }
 
 function table(rows: object[], options: Api.CsvWriteOptions): [params: object, body: string] {

@@ -12,7 +12,7 @@ use serde::Deserialize;
 use self::dialect::Sheet;
 use self::number::Decimal;
 pub use self::write::write;
-use super::{invalid, push_quoted, within_limit};
+use super::invalid;
 use crate::calls::Fault;
 
 const IF_TITLE: &str = "If there is a title above the header, pass { skipLines }. Otherwise check the line's \
@@ -34,48 +34,54 @@ pub struct Options {
     decimal: Option<Decimal>,
 }
 
+/// Takes the rows as they are read.
+pub trait Table {
+    type Error: From<Fault>;
+
+    /// Comes first, unless the rows are to be arrays.
+    fn name_columns<'a>(&mut self, names: impl Iterator<Item = &'a str>) -> Result<(), Self::Error>;
+    fn add_row(&mut self) -> Result<(), Self::Error>;
+    fn add_cell(&mut self, cell: Cell) -> Result<(), Self::Error>;
+}
+
+pub enum Cell<'a> {
+    Text(&'a str),
+    /// `None` if it is empty.
+    Number(Option<f64>),
+}
+
 struct Column {
     name: String,
     index: usize,
-    /// The name as it is written before each value.
-    key: Vec<u8>,
     is_number: bool,
 }
 
-/// The rows, as JSON.
-pub fn parse(options: &Options, body: &[u8]) -> Result<Vec<u8>, Fault> {
-    let mut text = dialect::decode(options, body)?;
-    let mut sheet = Sheet::new(&mut text, options)?;
-    let mut json = b"[".to_vec();
+/// `options` is [`Options`] as JSON.
+pub fn parse<T: Table>(options: &str, body: &[u8], table: &mut T) -> Result<(), T::Error> {
+    let options: Options = super::parse(serde_json::from_str(options).map_err(invalid)?)?;
+    let mut text = dialect::decode(&options, body)?;
+    let mut sheet = Sheet::new(&mut text, &options)?;
     if options.header == Some(false) {
-        write_arrays(&mut sheet, options, &mut json)?;
+        add_arrays(&mut sheet, &options, table)
     } else {
-        write_objects(&mut sheet, options, &mut json)?;
+        add_objects(&mut sheet, &options, table)
     }
-    close(&mut json, b"]");
-    Ok(json)
 }
 
-fn write_arrays(sheet: &mut Sheet, options: &Options, json: &mut Vec<u8>) -> Result<(), Fault> {
+fn add_arrays<T: Table>(sheet: &mut Sheet, options: &Options, table: &mut T) -> Result<(), T::Error> {
     if options.columns.is_some() || !options.numbers.is_empty() {
-        return Err(invalid(
-            "columns and numbers go by the header, so they cannot go with { header: false }",
-        ));
+        let why = "columns and numbers go by the header, so they cannot go with { header: false }";
+        return Err(invalid(why).into());
     }
     let mut row = StringRecord::new();
     while sheet.next(&mut row)? {
-        json.push(b'[');
-        for cell in &row {
-            push_quoted(json, cell)?;
-            json.push(b',');
-        }
-        close(json, b"],");
-        within_limit(json.len())?;
+        table.add_row()?;
+        row.iter().try_for_each(|cell| table.add_cell(Cell::Text(cell)))?;
     }
     Ok(())
 }
 
-fn write_objects(sheet: &mut Sheet, options: &Options, json: &mut Vec<u8>) -> Result<(), Fault> {
+fn add_objects<T: Table>(sheet: &mut Sheet, options: &Options, table: &mut T) -> Result<(), T::Error> {
     let mut row = StringRecord::new();
     if !sheet.next(&mut row)? {
         return Ok(());
@@ -83,28 +89,25 @@ fn write_objects(sheet: &mut Sheet, options: &Options, json: &mut Vec<u8>) -> Re
     let (header_line, width) = (sheet.line(), width_of(&row));
     let names = names_in(&row, header_line)?;
     let columns = columns(&names, options)?;
+    table.name_columns(columns.iter().map(|column| column.name.as_str()))?;
     while sheet.next(&mut row)? {
         if row.len() > width && width_of(&row) > width {
             let (line, cells) = (sheet.line(), width_of(&row));
-            return Err(invalid(format!(
+            let why = format!(
                 "line {line} has {cells} cells, but the header on line {header_line} has {width}. {IF_TITLE}"
-            )));
+            );
+            return Err(invalid(why).into());
         }
-        json.push(b'{');
+        table.add_row()?;
         for column in &columns {
             let cell = row.get(column.index).unwrap_or_default();
-            json.extend_from_slice(&column.key);
-            if column.is_number {
-                number::push(json, cell, options.decimal, sheet.delimiter).map_err(|why| {
-                    invalid(format!("{cell:?} in column {:?} on line {} {why}", column.name, sheet.line()))
-                })?;
-            } else {
-                push_quoted(json, cell)?;
-            }
-            json.push(b',');
+            let refusal =
+                |why| invalid(format!("{cell:?} in column {:?} on line {} {why}", column.name, sheet.line()));
+            table.add_cell(match column.is_number {
+                true => Cell::Number(number::parse(cell, options.decimal, sheet.delimiter).map_err(refusal)?),
+                false => Cell::Text(cell),
+            })?;
         }
-        close(json, b"},");
-        within_limit(json.len())?;
     }
     Ok(())
 }
@@ -139,17 +142,8 @@ fn columns(names: &[String], options: &Options) -> Result<Vec<Column>, Fault> {
     for (index, name) in names.iter().enumerate() {
         let is_number = options.numbers.contains(name);
         if is_number || options.columns.as_ref().is_none_or(|wanted| wanted.contains(name)) {
-            let mut key = Vec::new();
-            push_quoted(&mut key, name)?;
-            key.push(b':');
-            columns.push(Column { name: name.clone(), index, key, is_number });
+            columns.push(Column { name: name.clone(), index, is_number });
         }
     }
     Ok(columns)
-}
-
-/// Ends a list whose items each have a comma after them.
-fn close(json: &mut Vec<u8>, end: &[u8]) {
-    json.pop_if(|last| *last == b',');
-    json.extend_from_slice(end);
 }

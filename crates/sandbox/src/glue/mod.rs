@@ -1,10 +1,11 @@
 //! The native half of the `moltbot` module, which `guest/src/glue/moltbot.d.ts` declares. `exec` shares it.
 //!
 //! All of it runs in the worker, so a hostile file or pattern costs one run, and files are reached only by
-//! host calls. A large result goes back as JSON text in the body, which the engine parses in one go.
+//! host calls. A large result goes back as JSON text in the body, which the engine parses in one go,
+//! except for the rows of a CSV file, which are built in the engine.
 
 mod archive;
-mod csv;
+pub mod csv;
 mod documents;
 pub mod files;
 mod glob;
@@ -32,7 +33,6 @@ pub(crate) fn call(name: &str, params: Value, body: &[u8], link: &Link) -> Resul
         "expand" => glob::expand(link, &parse(params)?),
         "grep" => grep::grep(link, &parse(params)?),
         "jq" => jq::outputs(&parse(params)?, body),
-        "parseCsv" => csv::parse(&parse(params)?, body),
         "writeCsv" => csv::write(&parse(params)?, body),
         "parseYaml" => yaml::parse(body),
         "writeYaml" => yaml::write(body),

@@ -6,8 +6,9 @@ use serde_json::value::RawValue;
 use wasmtime::{Result, bail};
 
 use super::vm::{Goal, Thrown, Value, Vm, ffi};
-use super::{Hooks, compile};
+use super::{Hooks, compile, rows};
 use crate::calls::Fault;
+use crate::glue::csv;
 use crate::natives;
 use crate::run::Stream;
 use crate::wire::End;
@@ -33,6 +34,7 @@ bindings! { vm;
     "receive"(id) => receive(vm, id),
     "wait"(milliseconds) => wait(vm, milliseconds),
     "native"(name, params, body) => native(vm, name, params, body),
+    "parseCsv"(options, body) => parse_csv(vm, options, body),
     "stdout"(data) => output(vm, Stream::Stdout, data),
     "stderr"(data) => output(vm, Stream::Stderr, data),
     "encodeUtf8"(text) => vm.string(text).and_then(|text| vm.new_bytes(text.as_bytes())),
@@ -94,6 +96,14 @@ fn native(vm: &mut Vm, name: Value, params: Value, body: Value) -> Result<Value>
         .map_err(|error| Fault::new("EINVAL", format!("invalid argument ({error})")))
         .and_then(|params| natives::call(&name, params, &body, &vm.state().link));
     new_answer(vm, &RawAnswer::new(answer)?)
+}
+
+fn parse_csv(vm: &mut Vm, options: Value, body: Value) -> Result<Value> {
+    let (options, body) = (vm.string(options)?, vm.bytes(body)?);
+    rows::build(vm, |rows| csv::parse(&options, &body, rows)).or_else(|error| {
+        let fault = error.downcast::<Fault>()?;
+        vm.new_string(&serde_json::to_string(&fault)?)
+    })
 }
 
 fn new_answer(vm: &mut Vm, answer: &RawAnswer) -> Result<Value> {

@@ -6,6 +6,7 @@ mod bindings;
 mod compile;
 mod imports;
 mod landmarks;
+mod rows;
 mod snapshot;
 mod sources;
 mod vm;

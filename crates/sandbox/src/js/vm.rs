@@ -26,6 +26,7 @@ pub enum Goal {
 
 macro_rules! exports {
     ($($name:ident: $params:ty => $results:ty,)*) => {
+        #[allow(non_snake_case, reason = "these are the names that QuickJS exports")]
         pub struct Exports {
             pub memory: Memory,
             pub stack_pointer: Global,
@@ -54,6 +55,9 @@ exports! {
     qjs_set_module_loader: i32 => (),
     qjs_set_promise_rejection_handler: i32 => (),
     qjs_run_gc: () => (),
+    qjs_get_gc_threshold: () => u32,
+    qjs_set_gc_threshold: u32 => (),
+    qjs_get_allocated_size: () => u32,
     qjs_eval: (u32, u32, u32, i32) => u32,
     qjs_compile: (u32, u32, u32, i32, i32, u32) => u32,
     qjs_eval_bytecode: (u32, u32) => u32,
@@ -66,6 +70,7 @@ exports! {
     qjs_free_value: u32 => (),
     qjs_get_global: () => u32,
     qjs_get_undefined: () => u32,
+    qjs_get_null: () => u32,
     qjs_new_number: f64 => u32,
     qjs_get_float64: u32 => f64,
     qjs_is_string: u32 => i32,
@@ -83,6 +88,15 @@ exports! {
     qjs_new_host_function: (u32, u32, i32) => u32,
     qjs_promise_state: u32 => i32,
     qjs_promise_result: u32 => u32,
+    JS_NewAtomLen: (u32, u32, u32) => u32,
+    JS_FreeAtom: (u32, u32) => (),
+    JS_NewArray: u32 => u64,
+    JS_NewObject: u32 => u64,
+    JS_NewNumber: (u32, f64) => u64,
+    JS_NewStringLen: (u32, u32, u32) => u64,
+    JS_DupValue: (u32, u64) => u64,
+    JS_DefinePropertyValue: (u32, u64, u32, u64, i32) => i32,
+    JS_DefinePropertyValueUint32: (u32, u64, u32, u64, i32) => i32,
 }
 
 /// Calls an export: `ffi!(vm.qjs_new_number(1.0))`.

@@ -61,6 +61,20 @@ fn written_csv_keeps_text_as_text_and_reads_back() {
 }
 
 #[test]
+fn csv_rows_are_ordinary_objects_however_many_and_whatever_their_names() {
+    check(
+        &home!(),
+        r#"
+        const rows = Array.from({ length: 9000 }, (_, n) => [`${n}`, `城${n % 3}`, "x".repeat(n % 50)]);
+        const text = ["__proto__,0,length", ...rows].join("\n");
+        const expected = rows.map(([a, b, c]) => ({ ["__proto__"]: a, 0: b, length: c }));
+        same(JSON.stringify(csv.parse(text)) === JSON.stringify(expected), true);
+        same(JSON.stringify(csv.parse(text, { header: false }).slice(1)) === JSON.stringify(rows), true);
+        "#,
+    );
+}
+
+#[test]
 fn jq_takes_values_or_json() {
     check(
         &home!(),
@@ -69,6 +83,8 @@ fn jq_takes_values_or_json() {
         same(jq.all(".a", Buffer.from('\ufeff{"a":1}\r\n{"a":"中"}')), [1, "中"]);
         same(jq("add", "1 2", { slurp: true }), 3);
         same([jq("empty", null), jq("nan", null)], [undefined, null]);
+        same(jq("map(tonumber? // null)", ["2024-03-05", "12 kg", "", "true", "-1.5", 2]), [null, null, null, null, -1.5, 2]);
+        fails(/not one JSON value/, () => jq(".[0] | fromjson", ["1 2"]));
         fails(/2 outputs.*jq.all/, () => jq(".[]", [1, 2]));
         fails(/no filter nothing/, () => jq("nothing", 1));
         fails(/invalid filter: expected/, () => jq(".[", 1));

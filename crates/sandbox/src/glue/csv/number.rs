@@ -17,17 +17,11 @@ pub enum Decimal {
     Comma,
 }
 
-/// Adds the cell to JSON as a number, or as null if it is empty. An error continues a sentence about the cell.
-pub fn push(
-    json: &mut Vec<u8>,
-    cell: &str,
-    decimal: Option<Decimal>,
-    delimiter: u8,
-) -> Result<(), &'static str> {
+/// `None` if the cell is empty. An error continues a sentence about the cell.
+pub fn parse(cell: &str, decimal: Option<Decimal>, delimiter: u8) -> Result<Option<f64>, &'static str> {
     let cell = cell.trim();
     if cell.is_empty() {
-        json.extend_from_slice(b"null");
-        return Ok(());
+        return Ok(None);
     }
     let number = match decimal {
         Some(Decimal::Point) => grouped(cell, '.', ','),
@@ -42,7 +36,7 @@ pub fn push(
     if number.abs() > MAX_EXACT && !cell.contains(['e', 'E']) {
         return Err(TOO_LONG);
     }
-    serde_json::to_writer(json, &number).map_err(|_| NO_NUMBER)
+    Ok(Some(number))
 }
 
 fn grouped(cell: &str, decimal: char, thousands: char) -> Option<f64> {
