@@ -1,15 +1,18 @@
-//! jq filters, on jaq. `prelude.jq` and [`plain`] bring it closer to jq where the two differ.
+//! jq filters, on jaq. `prelude.jq`, [`rewrite`] and [`plain`] bring it closer to jq where the two differ.
+
+mod rewrite;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use jaq_core::box_iter::box_once;
 use jaq_core::data::JustLut;
-use jaq_core::load::lex::{StrPart, Tok, Token};
-use jaq_core::load::{self, Arena, File, Lexer, Loader};
-use jaq_core::{Compiler, Ctx, Vars, native};
+use jaq_core::load::parse::Def;
+use jaq_core::load::{self, Arena, File, Loader};
+use jaq_core::{Compiler, Ctx, Native, Vars, native};
 use jaq_json::write::Pp;
-use jaq_json::{Num, Val, read};
+use jaq_json::{Map, Num, Val, read};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -18,6 +21,7 @@ use crate::calls::Fault;
 
 type Data = JustLut<Val>;
 
+const MAIN: &str = "_main";
 const PRELUDE: &str = include_str!("prelude.jq");
 /// jq writes whole numbers up to here without an exponent.
 const MAX_WHOLE: f64 = 1e17;
@@ -76,16 +80,30 @@ impl Filter {
     pub fn new(code: &str, variables: Vec<(String, Val)>) -> Result<Self, Fault> {
         let (names, values): (Vec<_>, _) =
             variables.into_iter().map(|(name, value)| (format!("${name}"), value)).unzip();
-        let code = with_plain_interpolation(if code.trim().is_empty() { "." } else { code });
+        let code = if code.trim().is_empty() { "." } else { code };
+        // The loader takes a syntax tree only as a definition. What does not parse is left for it to explain.
+        let main = load::parse(code, |parser| parser.term()).map(|mut body| {
+            rewrite::rewrite(&mut body, false);
+            Def { name: MAIN, args: Vec::new(), body }
+        });
+        let code = if main.is_some() { MAIN } else { code };
         let prelude =
             load::parse(PRELUDE, |parser| parser.defs()).ok_or_else(|| invalid("invalid prelude"))?;
-        let defs = jaq_core::defs().chain(jaq_std::defs()).chain(jaq_json::defs()).chain(prelude);
+        let mut defs: Vec<Def<&str>> = jaq_core::defs()
+            .chain(jaq_std::defs())
+            .chain(jaq_json::defs())
+            .chain(prelude)
+            .collect::<Vec<_>>();
+        defs.extend(main);
         let own = native::run::<Data>(("_plain", native::v(0), |(_, value)| native::bome(Ok(plain(value)))));
-        let functions = jaq_core::funs().chain(jaq_std::funs()).chain(jaq_json::funs()).chain([own]);
+        let functions = jaq_core::funs()
+            .chain(jaq_std::funs())
+            .chain(jaq_json::funs())
+            .chain([own, ("_room", native::v(1), room())]);
 
         let arena = Arena::default();
         let modules = Loader::new(defs)
-            .load(&arena, File { code: code.as_str(), path: () })
+            .load(&arena, File { code, path: () })
             .map_err(|errors| refusal(errors.first().and_then(|(_, error)| syntax_error(error))))?;
         let compiled = Compiler::default()
             .with_funs(functions)
@@ -141,30 +159,29 @@ fn mend(value: &mut Val) {
     }
 }
 
-/// Turns each `\(f)` into `\((f)|_plain)`, as jaq's interpolation cannot be redefined.
-fn with_plain_interpolation(code: &str) -> String {
-    let mut insertions = Vec::new();
-    let tokens = Lexer::new(code).lex().unwrap_or_default();
-    let mut pending: Vec<_> = tokens.iter().collect();
-    while let Some(Token(_, token)) = pending.pop() {
-        match token {
-            Tok::Block(inner) => pending.extend(inner),
-            Tok::Str(parts) => {
-                for part in parts {
-                    if let StrPart::Term(term) = part {
-                        let span = load::span(code, term.0);
-                        insertions.extend([(span.start, "("), (span.end, "|_plain)")]);
-                        pending.push(term);
-                    }
-                }
-            }
-            _ => {}
+/// Passes its input on. As the target of an assignment, it first makes a place in it for the key.
+fn room() -> Native<Data> {
+    let passing = Native::<Data>::new(|(_, value)| native::bome(Ok(value)));
+    passing.with_paths(|(_, found)| box_once(Ok(found))).with_update(|(mut context, value), update| {
+        match with_room(value, &context.pop_var()) {
+            Ok(value) => update(value),
+            Err(error) => native::bome(Err(error)),
         }
-    }
-    insertions.sort_unstable();
-    let mut code = code.to_owned();
-    insertions.into_iter().rev().for_each(|(at, text)| code.insert_str(at, text));
-    code
+    })
+}
+
+fn with_room(value: Val, key: &Val) -> jaq_json::ValR {
+    Ok(match (value, key) {
+        (Val::Null, Val::TStr(_)) => Val::obj(Map::default()),
+        (Val::Null, Val::Num(_)) => with_room(Val::Arr(Rc::default()), key)?,
+        (Val::Arr(mut items), &Val::Num(Num::Int(index))) if index >= items.len() as isize => {
+            within_limit((index as usize).saturating_mul(size_of::<Val>()))
+                .map_err(|fault| jaq_json::Error::str(fault.message))?;
+            Rc::make_mut(&mut items).resize(index as usize + 1, Val::Null);
+            Val::Arr(items)
+        }
+        (value, _) => value,
+    })
 }
 
 fn syntax_error(error: &load::Error<&str>) -> Option<String> {

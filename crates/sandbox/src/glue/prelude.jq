@@ -1,10 +1,15 @@
-# What jq has and jaq lacks, or does in another way. `_plain` is defined in jq.rs.
+# What jq has and jaq lacks, or does in another way. `_plain` and `_room` are defined in jq.rs.
 
 def _tojson: tojson;
 def tojson: _plain | _tojson;
 def tostring: "\(_plain)";
 def @text: tostring;
 def @json: tojson;
+
+# jaq's own yield every value that the text can be cut into, so a date would be five numbers.
+def _fromjson: fromjson;
+def fromjson: . as $text | [_fromjson] | if length == 1 then .[0] else error("\($text | tojson) is not one JSON value") end;
+def tonumber: if isnumber then . else (fromjson? | select(isnumber)) // error("\(tojson) cannot be parsed as a number") end;
 
 def _row(f; $separator):
   if type == "array" then . else error("\(type) cannot be formatted as a row, only an array can") end
@@ -26,11 +31,8 @@ def from_entries:
   });
 def with_entries(f): to_entries | map(f) | from_entries;
 
-def setpath($path; $value):
-  if $path == [] then $value
-  elif $path[0] | isnumber then (. // []) | . + [range(length; $path[0] + 1) | null] | .[$path[0]] |= setpath($path[1:]; $value)
-  else (if . == null then {} else . end) | .[$path[0]] |= setpath($path[1:]; $value)
-  end;
+def getpath($path): reduce $path[] as $key (.; _room($key) | .[$key]);
+def setpath($path; $value): getpath($path) = $value;
 
 # jaq's own moves an object's last key into the gap.
 def delpaths($paths):

@@ -39,6 +39,9 @@ jq -r '.items[] | [.name, .n, null, true] | @csv, @tsv, join("-")' d.json
 jq -r '.items | (map(.n) | add / length) as $mean | $mean, "mean \($mean)", ([$mean] | tojson, tostring), 1 / 4' d.json
 jq -c 'del(.title), del(.items[0, -1].name, .no.such), del(.items[1:]), del(.items[] | select(.n > 1))' d.json
 jq -c '.title = "x" | .items[].n += 1 | .new = 1, setpath(["a", 1, "b"]; 1)' d.json
+jq -nc '({} | .a.b = 1), .a[2].b += 1, (.x.y //= 2), (.a, .b).c |= 3, (getpath(["a", "b"]) = 1), (def f: .p.q; f = 1)'
+jq -c '.by[.title].n = .by, (.items[] | select(.n > 1) | .tags[0]) = "x", .e[1] = 1, (.title.x? = 1), (try (.title.x = 1) catch 0)' d.json
+jq -c 'reduce .items[] as $item ({}; .[$item.name].total += $item.n), (def f: .no.such; f, path(f), [paths] == [paths])' d.json
 jq -c '.items | group_by(.n > 1), sort_by(-.n), unique_by(.n), max_by(.n), INDEX(.name), map(.n | IN(1, 2))' d.json
 jq -c 'to_entries[0], keys, [leaf_paths], with_entries(select(.key != "items")), ([{name: "a", value: 1}] | from_entries)' d.json
 jq -c '.title | test("表"), ascii_upcase, split(" "), gsub("a"; "b"), [scan("[a-z]")], @base64, @uri, length, .[0:1]' d.json
