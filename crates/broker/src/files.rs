@@ -101,6 +101,15 @@ impl Files<'_> {
             .existing()?)
     }
 
+    pub fn stat_target(&mut self, path: &Path, follow: bool) -> Outcome<Stat> {
+        let link = if follow { Link::Follow } else { Link::Itself };
+        let checked = match self.check(path, Access::Look, link, None) {
+            Err(Halt::Undecided(_)) => self.check(path, Access::Write, link, None),
+            decided => decided,
+        };
+        Ok(checked?.existing()?)
+    }
+
     pub fn read_dir(&mut self, path: &Path) -> Outcome<Vec<DirEntry>> {
         let checked = self.check(path, Access::Read, Link::Follow, None)?;
         let entries = self.overlay.list(&checked.path)?.into_iter();

@@ -91,6 +91,11 @@ impl Run {
         self.at(path, move |files, path| files.stat(path, follow)).await
     }
 
+    /// As [`stat`](Self::stat), before a change. A question for the owner is about writing, so one serves for both.
+    pub async fn stat_target(&self, path: impl AsRef<Path>, follow: bool) -> Result<Stat, Error> {
+        self.at(path, move |files, path| files.stat_target(path, follow)).await
+    }
+
     /// Lists a folder, sorted by name.
     pub async fn read_dir(&self, path: impl AsRef<Path>) -> Result<Vec<DirEntry>, Error> {
         self.at(path, |files, path| files.read_dir(path)).await

@@ -2,7 +2,11 @@
 //!
 //! A call is a JSON object plus a body of raw bytes, and so is its answer. Paths are absolute or start at
 //! the workspace, and reach the host as written: only the host can tell what `..` means after a link.
+//!
+//! `tests/host_calls.rs` derives the guest's declarations and `docs/host-calls.md` from it.
 
+use schemars::generate::SchemaSettings;
+use schemars::{JsonSchema, Schema};
 use serde::{Deserialize, Serialize};
 
 /// The most paths that [`Call::ReadDirs`] and [`Call::ReadFiles`] answer for at once.
@@ -10,7 +14,7 @@ pub const MAX_BATCH: usize = 512;
 /// How much of a file [`Call::ReadFiles`] gives: all of most texts, and little of a video.
 pub const HEAD_BYTES: usize = 128 << 10;
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "call", rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Call {
     /// Answers with the file's bytes as the body, or with at most `length` of them from `offset`.
@@ -20,15 +24,24 @@ pub enum Call {
     /// Cuts the file, or pads it with zeros, to `length` bytes.
     Truncate { path: String, length: u64 },
     /// Answers with a [`Stat`]: of a link's target if `follow` is set, else of the link.
+    #[schemars(transform = answers::<Stat>)]
     Stat { path: String, follow: bool },
+    /// As `stat`, before a change. A question for the owner is about writing, so that one serves for both.
+    #[schemars(transform = answers::<Stat>)]
+    StatTarget { path: String, follow: bool },
     /// Answers with a list of [`DirEntry`], sorted by name.
+    #[schemars(transform = answers::<Vec<DirEntry>>)]
     ReadDir { path: String },
-    /// Answers with a result for each of the first folders, as `ReadDir` does, but never asks the owner.
+    /// Answers with a result for each of the first folders, at most [`MAX_BATCH`], as `readDir` does.
+    /// It never asks the owner.
+    #[schemars(transform = answers::<Vec<Result<Vec<DirEntry>, Fault>>>)]
     ReadDirs { paths: Vec<String> },
     /// Answers with a result for each of the first files: how many bytes of the body are its start, at most
     /// [`HEAD_BYTES`]. It follows no link at the end of a path, and never asks the owner.
+    #[schemars(transform = answers::<Vec<Result<usize, Fault>>>)]
     ReadFiles { paths: Vec<String> },
     /// Answers with the first folder that it had to create, or null.
+    #[schemars(transform = answers::<Option<String>>)]
     MakeDir { path: String, recursive: bool, mode: Option<u32> },
     /// Removes a file, a link or a folder.
     Remove { path: String, what: Removal },
@@ -39,27 +52,42 @@ pub enum Call {
     /// Creates a symbolic link at `path`.
     Symlink { target: String, path: String },
     /// Answers with a link's target.
+    #[schemars(transform = answers::<String>)]
     ReadLink { path: String },
     /// Answers with the absolute path, every link resolved.
+    #[schemars(transform = answers::<String>)]
     RealPath { path: String },
     /// Sets the permission bits.
     Chmod { path: String, mode: u32 },
     /// Sets the modification time, in Unix milliseconds.
     SetModified { path: String, modified_ms: f64 },
     /// Calls one of the agent's tools and answers with its result.
+    #[schemars(transform = answers::<serde_json::Value>)]
     Tool { name: String, args: serde_json::Value },
     /// Sends the body, and answers with a [`ResponseHead`] and the response's whole body.
+    #[schemars(transform = answers::<ResponseHead>)]
     Fetch(Fetch),
     /// Gives up the fetch with this `id`, which then fails.
     AbortFetch { id: u32 },
     /// Runs native programs on the body as their input, and answers with [`Ended`].
+    #[schemars(transform = answers::<Ended>)]
     Execute(Pipeline),
-    /// As `Execute`, in the background. Answers with the job's number.
+    /// As `execute`, in the background. Answers with the job's number.
+    #[schemars(transform = answers::<u32>)]
     StartJob(Pipeline),
     /// Acts on a job, and answers with [`Ended`] and its output since the last look.
+    #[schemars(transform = answers::<Ended>)]
     Job { id: u32, action: JobAction },
     /// Sends the body to a job's input.
     WriteJob { id: u32 },
+}
+
+/// Records the type of a call's answer, which is otherwise null.
+fn answers<T: JsonSchema>(call: &mut Schema) {
+    let mut generator = SchemaSettings::default().for_serialize().into_generator();
+    let mut answer = generator.subschema_for::<T>();
+    answer.insert("$defs".to_owned(), generator.take_definitions(true).into());
+    call.insert("answer".to_owned(), answer.into());
 }
 
 impl Call {
@@ -72,7 +100,7 @@ impl Call {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Fetch {
     /// The program's own number for it.
     pub id: u32,
@@ -82,7 +110,7 @@ pub struct Fetch {
     pub redirect: Redirect,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Redirect {
     Follow,
@@ -90,7 +118,7 @@ pub enum Redirect {
     Error,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ResponseHead {
     pub status: u16,
@@ -102,33 +130,49 @@ pub struct ResponseHead {
 }
 
 /// Commands that run at once, each reading what the one before it writes.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Pipeline {
     pub commands: Vec<Command>,
     pub timeout_ms: Option<u64>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Command {
     pub program: String,
     pub args: Vec<String>,
     pub cwd: String,
     pub env: Vec<(String, String)>,
+    #[serde(default)]
+    pub stderr: Stderr,
+}
+
+/// Where a command's error output goes.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum Stderr {
+    /// Into the pipeline's.
+    #[default]
+    Capture,
+    /// Wherever its standard output goes, as with `2>&1`.
+    Merge,
+    Discard,
 }
 
 /// How far a pipeline has got. The body that goes with it is its stdout and then its stderr.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Ended {
     /// The last command's, or none while a job runs.
     pub code: Option<i32>,
+    /// One for each command, unless the pipeline still runs or was stopped.
+    pub codes: Vec<i32>,
     pub stdout_bytes: usize,
     pub truncated: bool,
     pub timed_out: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum JobAction {
     Poll,
@@ -137,8 +181,8 @@ pub enum JobAction {
     Kill,
 }
 
-/// Where [`Call::WriteFile`] puts its body.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+/// Where `writeFile` puts its body.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Position {
     /// In place of the whole content.
@@ -151,8 +195,8 @@ pub enum Position {
     At(u64),
 }
 
-/// What [`Call::Remove`] may remove.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+/// What `remove` may remove.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Removal {
     /// Anything but a folder.
@@ -163,7 +207,7 @@ pub enum Removal {
     Tree,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum FileKind {
     File,
@@ -173,7 +217,7 @@ pub enum FileKind {
     Other,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Stat {
     pub kind: FileKind,
@@ -183,14 +227,14 @@ pub struct Stat {
     pub modified_ms: f64,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct DirEntry {
     pub name: String,
     pub kind: FileKind,
 }
 
 /// A failed call, which the program can catch.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema, thiserror::Error)]
 #[error("{code}: {message}")]
 pub struct Fault {
     /// A POSIX error name such as `ENOENT`. A refusal by the policy is `EACCES`.

@@ -1,78 +1,10 @@
 // Host calls, which leave the worker, and native functions, which do not.
 
 import { engine, type RawAnswer } from "./engine.ts";
+import type { Calls } from "./host-calls.ts";
 import { awaitAnswer } from "./loop.ts";
 
-export type FileKind = "file" | "dir" | "link" | "other";
-export type Position = "replace" | "createNew" | "append" | { at: number };
-
-export interface Stat {
-  kind: FileKind;
-  size: number;
-  mode: number;
-  modifiedMs: number;
-}
-
-export interface DirEntry {
-  name: string;
-  kind: FileKind;
-}
-
-export type Redirect = "follow" | "manual" | "error";
-export type JobAction = "poll" | "wait" | "kill";
-type Pairs = [string, string][];
-
-export interface ResponseHead {
-  status: number;
-  statusText: string;
-  url: string;
-  redirected: boolean;
-  headers: Pairs;
-}
-
-export interface Command {
-  program: string;
-  args: string[];
-  cwd: string;
-  env: Pairs;
-}
-
-export interface Pipeline {
-  commands: Command[];
-  timeoutMs?: number;
-}
-
-export interface Ended {
-  code: number | null;
-  stdoutBytes: number;
-  truncated: boolean;
-  timedOut: boolean;
-}
-
-/** Each call's parameters and answer. `crates/sandbox/src/calls.rs` says what they mean. */
-export interface Calls {
-  readFile: [{ path: string; offset?: number; length?: number }, null];
-  writeFile: [{ path: string; position: Position; mode?: number }, null];
-  truncate: [{ path: string; length: number }, null];
-  stat: [{ path: string; follow: boolean }, Stat];
-  readDir: [{ path: string }, DirEntry[]];
-  makeDir: [{ path: string; recursive: boolean; mode?: number }, string | null];
-  remove: [{ path: string; what: "file" | "emptyDir" | "tree" }, null];
-  rename: [{ from: string; to: string }, null];
-  copyFile: [{ from: string; to: string; exclusive: boolean }, null];
-  symlink: [{ target: string; path: string }, null];
-  readLink: [{ path: string }, string];
-  realPath: [{ path: string }, string];
-  chmod: [{ path: string; mode: number }, null];
-  setModified: [{ path: string; modifiedMs: number }, null];
-  tool: [{ name: string; args: unknown }, unknown];
-  fetch: [{ id: number; method: string; url: string; headers: Pairs; redirect: Redirect }, ResponseHead];
-  abortFetch: [{ id: number }, null];
-  execute: [Pipeline, Ended];
-  startJob: [Pipeline, number];
-  job: [{ id: number; action: JobAction }, Ended];
-  writeJob: [{ id: number }, null];
-}
+export type * from "./host-calls.ts";
 
 /** Bytes, or text to be sent as UTF-8. */
 export type Body = string | Uint8Array;

@@ -67,6 +67,9 @@ impl Bridge {
             }
             Call::Truncate { path, length } => done(run.truncate(path, length).await?),
             Call::Stat { path, follow } => Answer::json(json!(stat(run.stat(path, follow).await?))),
+            Call::StatTarget { path, follow } => {
+                Answer::json(json!(stat(run.stat_target(path, follow).await?)))
+            }
             Call::ReadDir { path } => {
                 Answer::json(json!(run.read_dir(path).await?.into_iter().map(entry).collect::<Vec<_>>()))
             }

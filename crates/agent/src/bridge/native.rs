@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use moltbot_broker::Run;
 use moltbot_broker::native::{self, Output};
-use moltbot_sandbox::calls::{Answer, Command, Ended, JobAction, Pipeline};
+use moltbot_sandbox::calls::{Answer, Command, Ended, JobAction, Pipeline, Stderr};
 use serde_json::json;
 
 use crate::tools::Failure;
@@ -32,12 +32,16 @@ pub(super) async fn job(run: &Run, id: u32, action: JobAction) -> Result<Answer,
 }
 
 fn pipeline(Pipeline { commands, timeout_ms }: Pipeline, stdin: Vec<u8>) -> native::Pipeline {
-    let command = |Command { program, args, cwd, env }| native::Command {
+    let command = |Command { program, args, cwd, env, stderr }| native::Command {
         program,
         args,
         cwd: Some(cwd.into()),
         env,
-        ..native::Command::default()
+        stderr: match stderr {
+            Stderr::Capture => native::Stderr::Capture,
+            Stderr::Merge => native::Stderr::Merge,
+            Stderr::Discard => native::Stderr::Discard,
+        },
     };
     let commands = commands.into_iter().map(command).collect();
     native::Pipeline { commands, stdin, timeout: timeout_ms.map(Duration::from_millis) }
@@ -45,8 +49,8 @@ fn pipeline(Pipeline { commands, timeout_ms }: Pipeline, stdin: Vec<u8>) -> nati
 
 fn answer(output: Output) -> Answer {
     let code = output.code();
-    let Output { stdout: mut body, stderr, truncated, timed_out, .. } = output;
-    let value = json!(Ended { code, stdout_bytes: body.len(), truncated, timed_out });
+    let Output { codes, stdout: mut body, stderr, truncated, timed_out } = output;
+    let value = json!(Ended { code, codes, stdout_bytes: body.len(), truncated, timed_out });
     body.extend(stderr);
     Answer { value, body }
 }

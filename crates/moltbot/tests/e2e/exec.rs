@@ -141,6 +141,46 @@ fn a_refusal_ends_the_line_and_changes_nothing() {
 }
 
 #[test]
+fn a_change_outside_the_workspace_needs_leave_to_write_and_no_other() {
+    let home = home!();
+    home.write("a", "");
+    home.write(home.path().join("Documents/old"), "");
+    let lines = [
+        "echo a > ~/Documents/b",
+        "cp a ~/Documents",
+        "mv a ~/Documents/b",
+        "touch ~/Documents/b",
+        "chmod +x ~/Documents/old",
+        "rm -f ~/Documents/old",
+    ];
+    for result in exec(&home, lines) {
+        assert_has(&result, &["change ~/Documents", "policy.fs.write"]);
+    }
+}
+
+#[test]
+fn native_pipelines_stream_wherever_their_errors_go() {
+    let allow = json!([{"argv": ["yes"]}, {"argv": ["/bin/cat"]}]);
+    let home = home!().with_config(json!({"policy": {"spawn": {"allow": allow}}}));
+    home.write("a", "text\n");
+    let [discarded, merged, failed, ordered] = exec(
+        &home,
+        [
+            "yes 2>/dev/null | head -1",
+            "yes 2>&1 | head -1",
+            "set -o pipefail; yes 2>/dev/null | head -1",
+            "/bin/cat a none a 2>&1",
+        ],
+    );
+    assert_eq!([discarded, merged], ["y", "y"]);
+    assert!(failed.starts_with("y\n[Exit code"), "{failed}");
+    assert!(
+        ordered.starts_with("text\n") && ordered.ends_with("directory\ntext\n[Exit code 1]"),
+        "{ordered}"
+    );
+}
+
+#[test]
 fn arguments_are_honoured_or_refused() {
     let home = home!();
     home.write("sub/a.txt", "");

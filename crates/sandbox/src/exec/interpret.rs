@@ -10,6 +10,7 @@ use super::shell::Shell;
 use super::streams::{Buffer, Io, PendingFile, Sink};
 use super::syntax::{Command, Condition, Script, Step};
 use super::{Halt, Outcome};
+use crate::calls::Stderr;
 
 /// A command with its words expanded and its redirects applied.
 pub struct Stage {
@@ -89,7 +90,7 @@ impl Shell<'_> {
         let (mut status, mut rest) = (0, &stages[..]);
         while let [first, ..] = rest {
             let together;
-            (together, rest) = rest.split_at(self.streaming_length(rest));
+            (together, rest) = rest.split_at(streaming_length(rest));
             let outcome = match first.action {
                 Action::Done(status) => Ok(status),
                 Action::Native => self.run_native(together, may_be_job && rest.is_empty()),
@@ -106,18 +107,6 @@ impl Shell<'_> {
             }
         }
         Ok(status)
-    }
-
-    /// How many stages from the first can run as one. The host answers with one error output and one status,
-    /// so they must agree on where that output goes, and `pipefail`, which needs every status, joins none.
-    fn streaming_length(&self, stages: &[Stage]) -> usize {
-        let joined = stages.iter().zip(stages.iter().skip(1)).take_while(|(writer, reader)| {
-            !self.settings.pipefail
-                && matches!((writer.action, reader.action), (Action::Native, Action::Native))
-                && matches!(&writer.io.out, Sink::Buffer(pipe) if Rc::ptr_eq(pipe, &reader.io.input))
-                && writer.io.err == reader.io.err
-        });
-        1 + joined.count()
     }
 
     fn prepare(&mut self, command: &Command, io: Io) -> Outcome<Stage> {
@@ -171,7 +160,31 @@ impl Shell<'_> {
     }
 }
 
+/// How many stages from the first can run as one. The host answers with one error output, so those that neither
+/// merge nor discard theirs must agree on where it goes.
+fn streaming_length(stages: &[Stage]) -> usize {
+    let kept = stages.iter().find_map(Stage::own_error_sink);
+    let joined = stages.iter().zip(stages.iter().skip(1)).take_while(|(writer, reader)| {
+        matches!((writer.action, reader.action), (Action::Native, Action::Native))
+            && matches!(&writer.io.out, Sink::Buffer(pipe) if Rc::ptr_eq(pipe, &reader.io.input))
+            && reader.own_error_sink().is_none_or(|sink| Some(sink) == kept)
+    });
+    1 + joined.count()
+}
+
 impl Stage {
+    pub fn stderr(&self) -> Stderr {
+        match &self.io.err {
+            Sink::Null => Stderr::Discard,
+            sink if *sink == self.io.out => Stderr::Merge,
+            _ => Stderr::Capture,
+        }
+    }
+
+    pub fn own_error_sink(&self) -> Option<&Sink> {
+        (self.stderr() == Stderr::Capture).then_some(&self.io.err)
+    }
+
     fn done(&self) -> Option<i32> {
         if let Action::Done(status) = self.action { Some(status) } else { None }
     }

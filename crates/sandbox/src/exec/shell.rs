@@ -194,7 +194,16 @@ impl<'a> Shell<'a> {
 
     /// `None` if nothing is there.
     pub fn stat(&self, path: &str, follow: bool) -> Outcome<Option<Stat>> {
-        match self.ask(&Call::Stat { path: self.path(path), follow }) {
+        self.look(path, &Call::Stat { path: self.path(path), follow })
+    }
+
+    /// As [`stat`](Self::stat), for a path that is about to be changed.
+    pub fn stat_target(&self, path: &str, follow: bool) -> Outcome<Option<Stat>> {
+        self.look(path, &Call::StatTarget { path: self.path(path), follow })
+    }
+
+    fn look(&self, path: &str, call: &Call) -> Outcome<Option<Stat>> {
+        match self.ask(call) {
             Err(fault) if is_absent(&fault) => Ok(None),
             other => other.map(Some).map_err(Halt::about(path)),
         }
@@ -202,6 +211,10 @@ impl<'a> Shell<'a> {
 
     pub fn is_folder(&self, path: &str) -> Outcome<bool> {
         Ok(self.stat(path, true)?.is_some_and(|stat| stat.kind == FileKind::Dir))
+    }
+
+    pub fn is_target_folder(&self, path: &str) -> Outcome<bool> {
+        Ok(self.stat_target(path, true)?.is_some_and(|stat| stat.kind == FileKind::Dir))
     }
 
     pub fn read_file(&self, path: &str) -> Outcome<Vec<u8>> {

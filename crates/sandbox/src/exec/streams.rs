@@ -117,7 +117,7 @@ impl Shell<'_> {
 
     /// Keeps a command from running when its output would have nowhere to go.
     fn check_target(&self, path: &str) -> Outcome<()> {
-        if self.is_folder(path)? {
+        if self.is_target_folder(path)? {
             return Err(Halt::failed(format!("{path}: is a directory")));
         }
         match path.rsplit_once('/') {

@@ -13,7 +13,7 @@ use tokio::sync::Semaphore;
 
 use super::Pool;
 use super::conversation::time_is_up;
-use crate::calls::{Answer, Call, Command, Ended, Fault, Pipeline};
+use crate::calls::{Answer, Call, Command, Ended, Fault, Pipeline, Stderr};
 use crate::run::{Failure, Host, Kind, Limits, Program, Stream};
 
 const MAX_TOOLS_AT_ONCE: usize = 4;
@@ -38,11 +38,13 @@ struct Output {
     stdout: Vec<u8>,
     stderr: Vec<u8>,
     truncated: bool,
+    codes: Vec<i32>,
 }
 
 /// The parent's host, but for the output, which is kept.
 struct Capture<'a> {
     launcher: &'a Launcher<'a>,
+    stderr: Stderr,
     output: Mutex<&'a mut Output>,
 }
 
@@ -90,11 +92,11 @@ impl<'a> Launcher<'a> {
             code = self.run_stages(&pipeline.commands, &mut output) => Some(code?),
             () = time_is_up(limit, self) => None,
         };
-        let Output { stdout: mut body, stderr, truncated } = output;
+        let Output { stdout: mut body, stderr, truncated, codes } = output;
         let (stdout_bytes, timed_out) = (body.len(), code.is_none());
         body.extend(stderr);
         Ok(Answer {
-            value: json!(Ended { code: code.or(Some(KILLED)), stdout_bytes, truncated, timed_out }),
+            value: json!(Ended { code: code.or(Some(KILLED)), codes, stdout_bytes, truncated, timed_out }),
             body,
         })
     }
@@ -109,7 +111,11 @@ impl<'a> Launcher<'a> {
                 return Ok(KILLED);
             }
             code = match stage {
-                [command] if self.is_tool(command) => self.run_tool(command, output).await?,
+                [command] if self.is_tool(command) => {
+                    let code = self.run_tool(command, output).await?;
+                    output.codes.push(code);
+                    code
+                }
                 commands => self.run_native(commands, output).await?,
             };
         }
@@ -123,11 +129,12 @@ impl<'a> Launcher<'a> {
             serde_json::from_value(value).map_err(|error| Fault::new("EIO", error.to_string()))?;
         output.stderr.extend(body.drain(ended.stdout_bytes.min(body.len())..));
         (output.stdout, output.truncated) = (body, ended.truncated);
+        output.codes.extend(ended.codes);
         Ok(ended.code.unwrap_or(KILLED))
     }
 
     async fn run_tool(&self, command: &Command, output: &mut Output) -> Result<i32, Fault> {
-        let Command { program: name, args, cwd, env } = command.clone();
+        let Command { program: name, args, cwd, env, stderr } = command.clone();
         let stdin = mem::take(&mut output.stdout);
         let in_folder =
             |fault: Fault| Fault::new(fault.code, format!("cannot run in {cwd}: {}", fault.message));
@@ -156,7 +163,7 @@ impl<'a> Launcher<'a> {
         }
         // The output becomes an answer, and the parent must have room for that and for a copy or two.
         let room = (self.limits.memory_bytes / 4).saturating_sub(output.stderr.len());
-        let capture = Capture { launcher: self, output: Mutex::new(output) };
+        let capture = Capture { launcher: self, stderr, output: Mutex::new(output) };
         let outcome =
             self.pool.converse(worker, program, Limits { output_bytes: room, ..self.limits }, &capture).await;
 
@@ -184,9 +191,10 @@ impl Host for Capture<'_> {
 
     async fn output(&self, stream: Stream, bytes: &[u8]) {
         let mut output = self.output.lock().unwrap_or_else(PoisonError::into_inner);
-        match stream {
-            Stream::Stdout => output.stdout.extend_from_slice(bytes),
-            Stream::Stderr => output.stderr.extend_from_slice(bytes),
+        match (stream, self.stderr) {
+            (Stream::Stdout, _) | (_, Stderr::Merge) => output.stdout.extend_from_slice(bytes),
+            (_, Stderr::Capture) => output.stderr.extend_from_slice(bytes),
+            (_, Stderr::Discard) => {}
         }
     }
 

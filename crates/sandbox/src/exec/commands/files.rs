@@ -27,7 +27,7 @@ pub fn rm(shell: &mut Shell, call: &Invocation) -> Outcome {
         return Ok(0);
     }
     each(shell, call, &flags.operands, |path| {
-        if flags.any("f") && shell.stat(path, false)?.is_none() {
+        if flags.any("f") && shell.stat_target(path, false)?.is_none() {
             return Ok(());
         }
         remove(shell, path, if flags.any("rR") { Removal::Tree } else { Removal::File })
@@ -37,7 +37,7 @@ pub fn rm(shell: &mut Shell, call: &Invocation) -> Outcome {
 pub fn touch(shell: &mut Shell, call: &Invocation) -> Outcome {
     let flags = Flags::parse(call.args);
     let modified_ms = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs_f64() * 1e3;
-    each(shell, call, &flags.operands, |path| match shell.stat(path, true)? {
+    each(shell, call, &flags.operands, |path| match shell.stat_target(path, true)? {
         Some(_) => change(shell, path, Call::SetModified { path: shell.path(path), modified_ms }),
         None if flags.any("c") => Ok(()),
         None => shell.write_file(path, &[], true),
@@ -61,7 +61,8 @@ pub fn chmod(shell: &mut Shell, call: &Invocation) -> Outcome {
     let operands = Flags::parse(call.args).operands;
     let (mode, paths) = operands.split_first().ok_or_else(missing_operand)?;
     each(shell, call, paths, |path| {
-        let mode = changed_mode(mode, existing(shell, path, true)?.mode).ok_or_else(missing_operand)?;
+        let before = shell.stat_target(path, true)?.map_or(0, |stat| stat.mode);
+        let mode = changed_mode(mode, before).ok_or_else(missing_operand)?;
         change(shell, path, Call::Chmod { path: shell.path(path), mode })
     })
 }
@@ -186,7 +187,7 @@ fn each_pair(
     work: impl Fn(&str, &str) -> Outcome<()>,
 ) -> Outcome {
     let (target, sources) = flags.operands.split_last().ok_or_else(missing_operand)?;
-    let into_folder = shell.is_folder(target)?;
+    let into_folder = shell.is_target_folder(target)?;
     if sources.len() > 1 && !into_folder {
         return Err(Halt::failed(format!("{target}: not a directory")));
     }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::calls::{Call, Command, Ended, Fault, JobAction, Pipeline};
+use crate::calls::{Call, Command, Ended, Fault, JobAction, Pipeline, Stderr};
 use crate::exec::interpret::Stage;
 use crate::exec::shell::Shell;
 use crate::exec::streams::Sink;
@@ -16,11 +16,11 @@ const NOTE_PREFIX: &str = "moltbot:";
 type Finished = (Ended, Vec<u8>);
 
 impl Shell<'_> {
-    /// Runs stages that are joined by pipes as one pipeline, and returns the last one's status.
+    /// Runs stages that are joined by pipes as one pipeline, and returns its status.
     pub fn run_native(&self, stages: &[Stage], may_be_job: bool) -> Outcome {
         let (Some(first), Some(last)) = (stages.first(), stages.last()) else { return Ok(0) };
         let commands: Vec<_> =
-            stages.iter().filter_map(|stage| self.command(&stage.argv, &stage.env)).collect();
+            stages.iter().filter_map(|stage| self.command(&stage.argv, &stage.env, stage.stderr())).collect();
         let names = commands.iter().map(|command| command.program.as_str()).collect::<Vec<_>>().join(" | ");
         // A tool is part of this run, so it is waited for. In the background, the host refuses it.
         let may_yield = self.options.yield_after.is_some()
@@ -45,8 +45,9 @@ impl Shell<'_> {
 
         let (stdout, stderr) = output.split_at_checked(ended.stdout_bytes).unwrap_or((&output, &[]));
         self.write(&last.io.out, stdout)?;
-        self.write(&last.io.err, stderr)?;
-        if !matches!(last.io.err, Sink::Line(_)) {
+        let errors = stages.iter().find_map(Stage::own_error_sink).unwrap_or(&Sink::Null);
+        self.write(errors, stderr)?;
+        if !matches!(errors, Sink::Line(_)) {
             let text = String::from_utf8_lossy(stderr);
             text.lines().filter(|line| line.starts_with(NOTE_PREFIX)).for_each(|line| self.note(line));
         }
@@ -61,7 +62,8 @@ impl Shell<'_> {
             (_, true, _) => self.note("[Some output was dropped at the limit.]"),
             _ => {}
         }
-        Ok(ended.code.unwrap_or(1))
+        let failure = ended.codes.into_iter().rfind(|code| self.settings.pipefail && *code != 0);
+        Ok(failure.or(ended.code).unwrap_or(1))
     }
 
     /// `None` if the job is left running.
@@ -84,20 +86,22 @@ impl Shell<'_> {
 
     /// Where the native program of this name is, if there is one.
     pub fn locate(&self, name: &str) -> Outcome<Option<String>> {
-        let commands = self.command(&["which".to_owned(), name.to_owned()], &[]).into_iter().collect();
+        let commands =
+            self.command(&["which".to_owned(), name.to_owned()], &[], Stderr::Discard).into_iter().collect();
         let call = Call::Execute(Pipeline { commands, timeout_ms: None });
         let (ended, mut output): Finished = self.exchange(&call, &[]).map_err(Halt::about("which"))?;
         output.truncate(ended.stdout_bytes);
         Ok((ended.code == Some(0)).then(|| String::from_utf8_lossy(&output).trim_end().to_owned()))
     }
 
-    fn command(&self, argv: &[String], env: &[(String, String)]) -> Option<Command> {
+    fn command(&self, argv: &[String], env: &[(String, String)], stderr: Stderr) -> Option<Command> {
         let (program, args) = argv.split_first()?;
         Some(Command {
             program: program.clone(),
             args: args.to_vec(),
             cwd: self.cwd.clone(),
             env: env.to_vec(),
+            stderr,
         })
     }
 }
