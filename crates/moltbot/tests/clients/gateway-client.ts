@@ -108,7 +108,9 @@ await assert.rejects(client.request("no.such.method"), { gatewayCode: "INVALID_R
 
 for (const frame of events) {
   checkTheirs("EventFrame", frame);
-  checkTheirs(THEIR_TYPES[frame.event], frame.payload);
+  // OpenClaw sends `sessionKey` in `agent` events too, but its schema has no room for it.
+  const payload = frame.event === "agent" ? { ...frame.payload, sessionKey: undefined } : frame.payload;
+  checkTheirs(THEIR_TYPES[frame.event], JSON.parse(JSON.stringify(payload)));
   check("ours", frame);
   check(`ours#/events/${frame.event}`, frame.payload);
 }
