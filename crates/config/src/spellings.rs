@@ -9,6 +9,7 @@ use crate::document::{Node, Table, Value, merge_into};
 pub(crate) fn normalize(root: &mut Node) -> Result<(), Diagnostic> {
     root.retain(&mut |node| node.place.in_policy() || !says_nothing(node));
     root.retain(&mut expand_shorthand);
+    root.retain(&mut nest_match);
     move_old_defaults(root)?;
     root.get_mut("agents").map_or(Ok(()), move_entries)
 }
@@ -36,6 +37,19 @@ fn expand_shorthand(node: &mut Node) -> bool {
             node.value = Value::Text(format!("${{{name}}}"));
         }
         _ => {}
+    }
+    true
+}
+
+/// Some configs have a binding's `channel` and the like beside its `agentId`.
+fn nest_match(node: &mut Node) -> bool {
+    if matches!(node.place.keys()[..], ["bindings", _]) && node.get("match").is_none() {
+        let keys = ["channel", "accountId", "peer", "guildId", "teamId"].into_iter();
+        let pattern = keys.filter_map(|key| Some((key.to_owned(), node.remove(key)?))).collect();
+        let pattern = Node { place: node.place.key_below("match"), value: Value::Table(pattern) };
+        if let Some(table) = node.table_mut() {
+            table.insert("match".to_owned(), pattern);
+        }
     }
     true
 }
