@@ -12,9 +12,7 @@ use moltbot_broker::{Broker, Committed, Preview, TextOrigin};
 use moltbot_config::Config;
 use moltbot_models::Client;
 use moltbot_policy::{Policy, Principal};
-use moltbot_sandbox::{
-    Pool, PoolOptions, ToolError, Toolbox,
-};
+use moltbot_sandbox::{Pool, PoolOptions, ToolError, Toolbox};
 use moltbot_store::{Database, History, SessionEntry, SessionKey};
 use tokio_util::sync::CancellationToken;
 
@@ -52,8 +50,15 @@ impl Agents {
             idle_time: WORKER_IDLE_TIME,
         });
         let moonbit = moltbot_moonbit::Compiler::new(paths, env::var_os("PATH").unwrap_or_default());
-        let services =
-            Services { config: config.clone(), database, broker, pool, moonbit, client: Client::new(), budget: Arc::default() };
+        let services = Services {
+            config: config.clone(),
+            database,
+            broker,
+            pool,
+            moonbit,
+            client: Client::new(),
+            budget: Arc::default(),
+        };
         let all =
             config.agents().iter().map(|settings| Agent::new(services.clone(), settings.clone())).collect();
         Ok(Self { all, broker: services.broker })

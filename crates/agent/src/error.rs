@@ -42,7 +42,9 @@ pub enum Error {
         "The turn was stopped after {0} rounds of tool calls without an answer. Say \"continue\" to go on."
     )]
     TooManySteps(usize),
-    #[error("The turn was stopped, because the model kept making the same calls and getting the same results.")]
+    #[error(
+        "The turn was stopped, because the model kept making the same calls and getting the same results."
+    )]
     Repeating,
     #[error("The conversation could not be compacted, and nothing was discarded. {0}")]
     Compaction(String),

@@ -17,7 +17,7 @@ mod error;
 mod event;
 mod masking;
 pub mod memory;
-mod moonbit;
+pub mod moonbit;
 mod program;
 mod prompt;
 mod reload;

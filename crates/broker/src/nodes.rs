@@ -138,7 +138,7 @@ fn run_params(params: Value) -> Result<Value, Error> {
 
 fn abridged(text: &str) -> String {
     match text.char_indices().nth(SHOWN_CHARS) {
-        Some((end, _)) => format!("{}… ({} more bytes)", &text[..end], text.len() - end),
+        Some((end, _)) => format!("{}… ({} more bytes)", text.split_at(end).0, text.len() - end),
         None => text.to_owned(),
     }
 }

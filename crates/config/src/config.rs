@@ -121,8 +121,10 @@ impl Config {
         };
         spellings::normalize(&mut root)?;
         variables::apply(&mut root, &mut env, &mut warnings)?;
-        let (schema::Root { agents, bindings, budget, gateway, messages, models, policy, session, tools }, unread) =
-            document::deserialize(&root)?;
+        let (
+            schema::Root { agents, bindings, budget, gateway, messages, models, policy, session, tools },
+            unread,
+        ) = document::deserialize(&root)?;
         unread::report(&unread, paths.config_file(), &mut warnings)?;
         let memory_search = agents.defaults.memory_search.clone();
         let queue = crate::queue::resolve(&messages.queue, agents.defaults.max_concurrent);
@@ -159,7 +161,9 @@ impl Config {
             .chain(&self.absent_env)
             .cloned()
             .chain([self.paths.state_dir().to_owned()])
-            .chain(self.gateway.tls.key_path.iter().map(|key| self.paths.beside(self.paths.config_file(), key)))
+            .chain(
+                self.gateway.tls.key_path.iter().map(|key| self.paths.beside(self.paths.config_file(), key)),
+            )
             .collect()
     }
 

@@ -100,7 +100,9 @@ fn inherited_keys(parents: &[&str]) -> &'static str {
              resetTriggers scope sendPolicy store typingIntervalSeconds typingMode"
         }
         [.., "compaction"] => "keepRecentTokens maxHistoryShare mode model reserveTokens",
-        [.., "compaction", "memoryFlush"] => "forceFlushTranscriptBytes prompt softThresholdTokens systemPrompt",
+        [.., "compaction", "memoryFlush"] => {
+            "forceFlushTranscriptBytes prompt softThresholdTokens systemPrompt"
+        }
         ["messages"] => {
             "ackReaction ackReactionScope groupChat inbound messagePrefix removeAckAfterReply responsePrefix tts"
         }
@@ -115,7 +117,9 @@ fn inherited_keys(parents: &[&str]) -> &'static str {
              mediaMaxMb memorySearch repoRoot sandbox timeFormat \
              typingIntervalSeconds typingMode verboseDefault"
         }
-        [.., "memorySearch"] => "cache chunking enabled experimental extraPaths fallback local query sources store sync",
+        [.., "memorySearch"] => {
+            "cache chunking enabled experimental extraPaths fallback local query sources store sync"
+        }
         [.., "memorySearch", "remote"] => "batch headers",
         ["agents", "list" | "entries", _] => {
             "agentDir groupChat heartbeat humanDelay identity memorySearch sandbox skills tools"

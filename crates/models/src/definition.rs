@@ -48,12 +48,36 @@ pub struct ModelDefinition {
 
 /// US dollars for a million tokens.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[serde(from = "WrittenPrices", rename_all = "camelCase")]
 pub struct Prices {
     pub input: f64,
     pub output: f64,
     pub cache_read: f64,
     pub cache_write: f64,
+}
+
+/// What Anthropic charges for writing to its cache, as a multiple of the price of input.
+const CACHE_WRITE_FACTOR: f64 = 1.25;
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct WrittenPrices {
+    input: f64,
+    output: f64,
+    cache_read: Option<f64>,
+    cache_write: Option<f64>,
+}
+
+/// Most input goes through the cache, so taking its unstated prices as zero would put it beyond the budget.
+impl From<WrittenPrices> for Prices {
+    fn from(WrittenPrices { input, output, cache_read, cache_write }: WrittenPrices) -> Self {
+        Self {
+            input,
+            output,
+            cache_read: cache_read.unwrap_or(input),
+            cache_write: cache_write.unwrap_or(input * CACHE_WRITE_FACTOR),
+        }
+    }
 }
 
 /// Where a server departs from the usual. What is unset follows from the server's address.

@@ -74,7 +74,9 @@ fn run(profile: Option<&str>, command: Option<Command>) -> anyhow::Result<ExitCo
     let paths = Paths::resolve(profile)?;
     let config = match (Config::load(paths.clone()), &command) {
         // These are how the owner learns what a broken config has done to a gateway.
-        (Err(_), Some(Command::Health(_) | Command::Logs(_) | Command::Status(_))) => Config::defaults(&paths)?,
+        (Err(_), Some(Command::Health(_) | Command::Logs(_) | Command::Status(_))) => {
+            Config::defaults(&paths)?
+        }
         (loaded, _) => loaded?,
     };
     for warning in &config.warnings {

@@ -20,6 +20,8 @@ mod zones;
 
 pub use moonbit::MOONBIT_DRIVER;
 pub use pool::{Pool, PoolOptions};
-pub use run::{CommandLine, Failure, Host, Kind, Limits, MAX_MODULE_BYTES, MAX_SOURCE_BYTES, Outcome, Program, Stream};
+pub use run::{
+    CommandLine, Failure, Host, Kind, Limits, MAX_MODULE_BYTES, MAX_SOURCE_BYTES, Outcome, Program, Stream,
+};
 pub use wasi::{InstalledTool, ToolError, Toolbox};
 pub use worker::worker_main;

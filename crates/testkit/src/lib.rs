@@ -21,6 +21,7 @@ mod process;
 mod site;
 mod socket;
 
+use std::io::Write;
 use std::time::{Duration, Instant};
 
 pub use gateway::Gateway;
@@ -50,4 +51,10 @@ pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
         assert!(start.elapsed() < PATIENCE, "gave up waiting until {what}");
         std::thread::sleep((start.elapsed() / 4).clamp(Duration::from_millis(2), Duration::from_millis(50)));
     }
+}
+
+/// Says what is not being tested, and why. The harness would hide an `eprintln!` from a test that passes.
+pub fn skip(why: &str) {
+    let test = std::thread::current().name().unwrap_or_default().to_owned();
+    std::io::stderr().write_all(format!("SKIPPED {test}: {why}\n").as_bytes()).unwrap();
 }

@@ -61,6 +61,11 @@ pub(super) fn call(tools: &Tools, args: &Args) -> Outcome {
     if let Some(library) = LIBRARIES.iter().find(is_wanted) {
         return Ok(Output::text(library.text));
     }
+    if tools.scope.surroundings.toolbox.names().any(|name| name == id) && !table::exists(id) {
+        return Ok(Output::text(format!(
+            "{id} is a command that the owner installed. Try `exec` with `{id} --help`."
+        )));
+    }
     let tool = table::find(id)
         .map_err(|_| Failure::invalid(format!("Nothing is called {id:?}.\n{}", tools.index())))?;
     let ToolDeclaration { name, description, parameters } = &tool.declaration;

@@ -13,7 +13,9 @@ use serde_json::Value;
 
 use self::Listing::{Declared, OnDemand};
 use super::output::{Failure, Outcome};
-use super::{Tools, arguments, describe, edit, exec, indirect, memory, multi_edit, nodes, read, run, sessions, write};
+use super::{
+    Tools, arguments, describe, edit, exec, indirect, memory, multi_edit, nodes, read, run, sessions, write,
+};
 
 static TABLE: LazyLock<Vec<Tool>> = LazyLock::new(|| {
     vec![

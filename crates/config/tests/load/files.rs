@@ -89,7 +89,7 @@ fn a_dangling_link_is_not_taken_for_an_empty_config() {
 fn published_configs_load() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/fixtures/configs");
     let Ok(entries) = fs::read_dir(&folder) else {
-        return eprintln!("skipped: there are no published configs in {}", folder.display());
+        return moltbot_testkit::skip(&format!("there are no published configs in {}", folder.display()));
     };
     for path in entries.map(|entry| entry.unwrap().path()) {
         let home = Home::with(fs::read(&path).unwrap());

@@ -48,10 +48,10 @@ fn the_probe_finds_the_level_and_names_its_limits() {
 
 fn rerun(wrappers: &[&[&str]], level: &str) {
     if !has_namespaces() {
-        return eprintln!("skipped: this machine refuses user namespaces");
+        return moltbot_testkit::skip("this machine refuses user namespaces");
     }
     if wrappers.contains(&AS_NOBODY) && !geteuid().is_root() {
-        return eprintln!("skipped: the other tests already run as an ordinary user");
+        return moltbot_testkit::skip("the other tests already run as an ordinary user");
     }
     // Another user may not be able to reach the build folder. `cp` keeps the file's descriptor out of this
     // process, where a fork on another thread would hold it open and make the copy unrunnable.

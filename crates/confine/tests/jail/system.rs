@@ -52,7 +52,7 @@ async fn descriptors_are_not_inherited() {
 #[tokio::test]
 async fn namespaces_have_their_own_proc_and_dev() {
     if !has_namespaces() {
-        return eprintln!("skipped: there are no namespaces");
+        return moltbot_testkit::skip("there are no namespaces");
     }
     let scene = Scene::new();
     let devices = scene.stdout(&["ls", "-m", "/dev"]).await;

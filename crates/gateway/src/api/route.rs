@@ -47,7 +47,8 @@ impl Route<'_> {
         let named = agent_of(config, model)?;
         let peer = self.user.map(|user| (PeerKind::Dm, user));
         let channel = channel.filter(|_| !model.contains(['/', ':']));
-        let bound = channel.and_then(|channel| config.bound_agent(&Source { channel, peer, ..Source::default() }));
+        let bound =
+            channel.and_then(|channel| config.bound_agent(&Source { channel, peer, ..Source::default() }));
         Ok(bound.unwrap_or(named))
     }
 }

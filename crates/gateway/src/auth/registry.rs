@@ -94,8 +94,9 @@ impl<'a> Registry<'a> {
         Ok(DeviceApproveResult { request_id: request.request_id, device: self.describe(&device)? })
     }
 
-    pub fn reject(&mut self, name: &str) -> Result<PairingResolved, ErrorShape> {
+    pub fn reject(&mut self, name: &str, by: &Peer) -> Result<PairingResolved, ErrorShape> {
         let request = self.requests.find(name)?;
+        outranks(by, request.role, &request.scopes)?;
         Ok(self.resolve(&request, PairingDecision::Rejected))
     }
 
@@ -140,6 +141,12 @@ impl<'a> Registry<'a> {
         let (mut device, approved) = self.existing(id, role).await?;
         outranks(&by.peer, role, &approved.scopes)?;
         let scopes = narrowed.unwrap_or_else(|| approved.scopes.clone());
+        if let Some(scope) = scopes.iter().find(|scope| matches!(scope, Scope::Other(_))) {
+            return Err(ErrorShape::invalid(format!(
+                "unknown scope: {scope}; use operator.read, operator.write, operator.approvals, \
+                 operator.pairing or operator.admin"
+            )));
+        }
         if let Some(scope) = uncovered(&approved.scopes, &scopes) {
             return Err(ErrorShape::invalid(format!("the device is not approved for {scope}")));
         }
@@ -149,9 +156,10 @@ impl<'a> Registry<'a> {
     }
 
     /// The approval goes with the token, or a device that knows the shared secret would just be given another.
-    pub async fn revoke(&self, id: &str, role: Role, by: &Member) -> Result<(), ErrorShape> {
+    pub async fn revoke(&mut self, id: &str, role: Role, by: &Member) -> Result<(), ErrorShape> {
         let (mut device, approved) = self.existing(id, role).await?;
         outranks(&by.peer, role, &approved.scopes)?;
+        self.requests.withdraw(id, role);
         device.roles.retain(|it| it.role != approved.stored.role);
         self.commit(device, &[role], "device token revoked", by).await
     }

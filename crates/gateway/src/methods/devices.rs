@@ -23,7 +23,7 @@ impl Serve for DeviceApprove {
 
 impl Serve for DeviceReject {
     async fn serve(self, call: Call) -> Result<PairingResolved, ErrorShape> {
-        Registry::lock(&call.shared).await.reject(&self.request_id)
+        Registry::lock(&call.shared).await.reject(&self.request_id, &call.member.peer)
     }
 }
 

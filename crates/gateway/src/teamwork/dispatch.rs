@@ -88,7 +88,7 @@ async fn begin(shared: &Arc<Shared>, errand: &Errand) -> Result<Begun, Error> {
     let chain = next_link(shared, errand, &run_id)?;
     let lead = config.agent(from.agent_id()).map_err(failed("EINVAL"))?;
     let fields = match subagent {
-        Some(subagent) => Some(entry_fields(shared, errand, subagent)?),
+        Some(subagent) => Some(entry_fields(shared, errand, subagent).await?),
         None => check_recipient(shared, errand).await.map(|()| None)?,
     };
     let most = lead.team.max_subagents;
@@ -164,9 +164,25 @@ async fn check_recipient(shared: &Shared, Errand { from, to, .. }: &Errand) -> R
 }
 
 /// The entry of a sub-agent's session. Its policy is derived from the agent in `spawnedBy`.
-fn entry_fields(shared: &Shared, errand: &Errand, subagent: &Subagent) -> Result<Map<String, Value>, Error> {
-    let model = shared.agents().choose_model(Some(errand.to.agent_id()), subagent.model.as_deref());
-    let chosen = Some(model.map_err(failed("EINVAL"))?).filter(|_| subagent.model.is_some());
+async fn entry_fields(
+    shared: &Shared,
+    errand: &Errand,
+    subagent: &Subagent,
+) -> Result<Map<String, Value>, Error> {
+    let agents = shared.agents();
+    let choose = |written| agents.choose_model(Some(errand.to.agent_id()), written).map_err(failed("EINVAL"));
+    let inherited = picked_for_lead(shared, errand).await?;
+    let written = subagent.model.as_deref().or(inherited.as_deref());
+    let model = choose(written)?;
+    // Only the owner may pick a model that the budget in dollars cannot limit.
+    if model.cost.is_none() && !choose(inherited.as_deref()).is_ok_and(|usual| usual == model) {
+        let message = format!(
+            "{model} has no price, so the budget cannot limit it; leave out `model`, or ask the owner to give it \
+             a `cost`"
+        );
+        return Err(refused("EINVAL", message));
+    }
+    let chosen = written.is_some().then_some(model);
     let fields = [
         ("spawnedBy", json!(errand.from)),
         ("displayName", json!(subagent.label)),
@@ -175,4 +191,13 @@ fn entry_fields(shared: &Shared, errand: &Errand, subagent: &Subagent) -> Result
         ("modelOverride", json!(chosen.as_ref().map(|model| &model.id))),
     ];
     Ok(fields.into_iter().map(|(name, value)| (name.to_owned(), value)).collect())
+}
+
+/// The model that the lead's session was given, perhaps for privacy or price. Another agent keeps its own.
+async fn picked_for_lead(shared: &Shared, Errand { from, to, .. }: &Errand) -> Result<Option<String>, Error> {
+    let entry = shared.agents().session(from).await.map_err(failed("EIO"))?;
+    Ok(entry.filter(|_| from.agent_id() == to.agent_id()).and_then(|entry| {
+        let id = entry.text("modelOverride")?;
+        Some(entry.text("providerOverride").map_or_else(|| id.to_owned(), |name| format!("{name}/{id}")))
+    }))
 }

@@ -9,6 +9,7 @@ use moltbot_store::{SessionEntry, SessionKey};
 use serde_json::{Value, json};
 
 use crate::records::{local_time, one_line, print, print_json};
+use crate::terminal;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,6 +22,11 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, config: Config) -> anyhow::Result<ExitCode> {
+    if config.gateway_is_remote() {
+        terminal::tell(
+            "These are this machine's sessions. For the remote gateway's, run `moltbot gateway call sessions.list`.",
+        );
+    }
     let config = Arc::new(config);
     let sessions = Agents::open(config.clone()).await?.all_sessions(args.agent.as_deref()).await?;
     if args.json {

@@ -51,6 +51,13 @@ pub enum Reached<T> {
 
 pub async fn ask<M: Method>(target: &Target, config: &Config, method: &M) -> Reached<M::Output> {
     let answer = async {
+        // The default token would be a wrong guess, and ten of those lock out every local client.
+        if !target.gives_secret()
+            && may_hide_secret(config)
+            && matches!(target.destination(config).await?, Some(Destination::Local(_)))
+        {
+            anyhow::bail!("the gateway's secret cannot be read from the config; pass --token or --password");
+        }
         let Some(mut client) = target.find(config, &[Scope::Read]).await? else { return Ok(None) };
         anyhow::Ok(Some(client.call(method).await?))
     };
@@ -59,6 +66,12 @@ pub async fn ask<M: Method>(target: &Target, config: &Config, method: &M) -> Rea
         Ok(None) => Reached::NotRunning,
         Err(error) => Reached::Failed(format!("{error:#}")),
     }
+}
+
+/// Whether the config file does not load, and seems to have a `gateway.auth`.
+fn may_hide_secret(config: &Config) -> bool {
+    ConfigFile::read(config)
+        .is_ok_and(|file| file.text().is_some_and(|text| text.contains("auth")) && file.check().is_err())
 }
 
 pub async fn is_remote(target: &Target, config: &Config) -> anyhow::Result<bool> {

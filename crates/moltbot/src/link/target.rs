@@ -154,7 +154,8 @@ impl Target {
         Ok(client)
     }
 
-    fn gives_secret(&self) -> bool {
+    /// Whether the command line has a token or a password.
+    pub fn gives_secret(&self) -> bool {
         self.token.is_some() || self.password.is_some()
     }
 }

@@ -269,12 +269,13 @@ fn nobody_approves_or_rotates_their_way_to_more() {
     let (mut socket, _) = clerk.sign_in(port, token.clone(), &[PAIRING]);
     let as_node = clerk.attempt(relay(port, "192.0.2.1"), json!({"role": "node"}), |_| {});
     let wider = json!({"deviceId": clerk.0.id(), "role": "operator", "scopes": [ADMIN]});
+    let misspelt = json!({"deviceId": boss.0.id(), "role": "operator", "scopes": ["operator.raed"]});
+    let refusal = gateway.connect().try_call("device.token.rotate", misspelt).unwrap_err();
+    assert!(refusal["message"].as_str().unwrap().starts_with("unknown scope"), "{refusal}");
+    let upgrade = details(clerk.sign_in(port, token, &[ADMIN]));
     let cases = [
-        (
-            "device.pair.approve",
-            details(clerk.sign_in(port, token, &[ADMIN])),
-            "missing scope: operator.admin",
-        ),
+        ("device.pair.approve", upgrade.clone(), "missing scope: operator.admin"),
+        ("device.pair.reject", upgrade, "missing scope: operator.admin"),
         ("device.pair.approve", details(as_node), "missing scope: operator.write"),
         ("device.token.rotate", wider, "the device is not approved for operator.admin"),
         ("device.token.rotate", clerk.in_role("node"), "unknown deviceId/role"),
@@ -285,6 +286,17 @@ fn nobody_approves_or_rotates_their_way_to_more() {
     for (method, params, message) in cases {
         assert_eq!(socket.try_call(method, params).unwrap_err()["message"], message, "{method}");
     }
+}
+
+#[test]
+fn revoking_drops_the_request_for_more() {
+    let home = home!();
+    let gateway = home.gateway();
+    let (mut owner, device) = (gateway.connect(), Device::new());
+    let token = device.token(gateway.port(), &[READ]);
+    assert_eq!(details(device.sign_in(gateway.port(), token, &[ADMIN]))["reason"], "scope-upgrade");
+    owner.call("device.token.revoke", device.in_role("operator"));
+    assert_eq!(owner.call("device.pair.list", json!({})), json!({"pending": [], "paired": []}));
 }
 
 #[test]

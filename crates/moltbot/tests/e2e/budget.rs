@@ -118,6 +118,21 @@ fn tokens_are_limited_and_a_bad_budget_is_an_error() {
 }
 
 #[test]
+fn cached_tokens_with_no_price_of_their_own_cost_as_much_as_input() {
+    let chunk = json!({
+        "choices": [{"index": 0, "delta": {"content": "Hi."}, "finish_reason": "stop"}],
+        "usage": {"prompt_tokens": 1000, "completion_tokens": 1, "prompt_tokens_details": {"cached_tokens": 900}},
+    });
+    let model = ScriptedModel::play([Reply::raw([format!("data: {chunk}\n\ndata: [DONE]\n\n")])]);
+    let mut provider = model.provider();
+    provider["models"][0]["cost"] = json!({"input": 10});
+    let home =
+        home!().with_model(&model).with_config(json!({"models": {"providers": {"scripted": provider}}}));
+    home.ask("hi").success();
+    assert_eq!(usage(&home)["today"]["costUsd"], 0.01);
+}
+
+#[test]
 fn usage_is_shown_by_day_session_job_and_model() {
     let chunk = json!({
         "choices": [{"index": 0, "delta": {"content": "Hi."}, "finish_reason": "stop"}],

@@ -235,7 +235,7 @@ fn with_private_mounts(test: &str) -> bool {
         let report = String::from_utf8_lossy(&output.stdout);
         assert!(report.contains("1 passed"), "{report}");
     } else {
-        eprintln!("SKIPPED {test}: this system does not allow user namespaces");
+        moltbot_testkit::skip("this system does not allow user namespaces");
     }
     false
 }
@@ -324,7 +324,7 @@ fn an_ordinary_user_undoes_a_read_only_folder() {
         command
     };
     if !as_user().arg("true").status().is_ok_and(|status| status.success()) {
-        return eprintln!("SKIPPED: this system does not allow user namespaces");
+        return moltbot_testkit::skip("this system does not allow user namespaces");
     }
     let home = home!()
         .with_config(json!({"policy": {"spawn": {"allow": [{"argv": ["mkdir"], "write": ["~/clawd"]}]}}}));

@@ -10,7 +10,7 @@ use std::process::Command;
 use moltbot_testkit::{Gate, Gateway, Process, Reply, ScriptedModel, TOKEN, Value, home, json, wait_until};
 use tempfile::TempDir;
 
-use crate::gateway::{shake_hands, skip};
+use crate::gateway::shake_hands;
 
 #[test]
 fn the_official_library_takes_a_turn_in_frames_that_fit_both_schemas() {
@@ -169,7 +169,7 @@ struct Clients {
 impl Clients {
     fn installed(client: &str) -> Option<Self> {
         let Some(folder) = std::env::var_os("MOLTBOT_CLIENTS").map(PathBuf::from) else {
-            skip(&format!("{client}: set MOLTBOT_CLIENTS to what .ci/clients prints"));
+            moltbot_testkit::skip(&format!("{client}: set MOLTBOT_CLIENTS to what .ci/clients prints"));
             return None;
         };
         let clients = Self { folder, home: tempfile::tempdir().unwrap() };

@@ -16,11 +16,6 @@ pub fn shake_hands(port: u16, changes: Value) -> (Socket, Result<Value, Value>) 
     (socket, answer)
 }
 
-/// Says what is not being tested. The harness would hide an `eprintln!` from a test that passes.
-pub fn skip(what: &str) {
-    std::io::stderr().write_all(format!("SKIPPED {what}\n").as_bytes()).unwrap();
-}
-
 /// Asks for a WebSocket with these headers, and returns the status and the stream after the response's head.
 pub fn upgrade(mut stream: TcpStream, headers: &str) -> (u16, TcpStream) {
     stream.set_read_timeout(Some(PATIENCE)).unwrap();
@@ -147,7 +142,7 @@ fn pages_of_other_sites_cannot_open_a_socket() {
 #[test]
 fn it_listens_on_ipv6_loopback_too() {
     if TcpListener::bind((Ipv6Addr::LOCALHOST, 0)).is_err() {
-        return skip("IPv6, as this machine has no such loopback");
+        return moltbot_testkit::skip("IPv6, as this machine has no such loopback");
     }
     let home = home!();
     let gateway = home.gateway();

@@ -3,7 +3,7 @@
 
 use moltbot_testkit::{Home, Process, home};
 
-use crate::node_parity::{differing_lines, node, node_version, skip};
+use crate::node_parity::{differing_lines, node, node_version};
 
 /// The release of the tables in `guest/package.json`. Wording changes from one release to the next.
 const CLDR: &str = "48.";
@@ -11,7 +11,7 @@ const CLDR: &str = "48.";
 #[test]
 fn dates_zones_numbers_and_text_come_out_as_under_node() {
     if !node_version("cldr").is_some_and(|version| version.starts_with(CLDR)) {
-        return skip("the comparison of Intl", &format!("it needs a `node` built with CLDR {CLDR}x"));
+        return moltbot_testkit::skip(&format!("it needs a `node` built with CLDR {CLDR}x"));
     }
     let home = home!();
     home.write("cases.mjs", include_str!("../intl/cases.mjs"));

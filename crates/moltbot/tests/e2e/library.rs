@@ -2,7 +2,7 @@
 
 use moltbot_testkit::{Home, Output, Process, Reply, ScriptedModel, home, json};
 
-use crate::node_parity::{differing_lines, node, node_version, skip};
+use crate::node_parity::{differing_lines, node, node_version};
 
 fn run(home: &Home, code: &str) -> Output {
     home.run(&["run", home.write("program.mjs", code).to_str().unwrap()])
@@ -87,7 +87,7 @@ const CLOCK_CHANGES: &str = r#"
 #[test]
 fn local_times_around_a_change_of_the_clocks_are_nodes() {
     if node_version("node").is_none() {
-        return skip("local times", "there is no `node` on the PATH");
+        return moltbot_testkit::skip("there is no `node` on the PATH");
     }
     let mut home = home!();
     for zone in ["America/New_York", "Europe/Berlin", "Australia/Sydney"] {

@@ -6,7 +6,6 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -25,7 +24,7 @@ struct Outcome {
 #[test]
 fn everyday_programs_behave_as_under_node() {
     if node_version("node").is_none() {
-        return skip("node_parity", "there is no `node` on the PATH");
+        return moltbot_testkit::skip("there is no `node` on the PATH");
     }
     let filter = std::env::var("PARITY").unwrap_or_default();
     let mut programs = entries(&in_crate("tests/programs"));
@@ -103,12 +102,6 @@ pub fn node(home: &Home, script: &Path) -> Command {
 pub fn node_version(of: &str) -> Option<String> {
     let output = Command::new("node").args(["-p", &format!("process.versions.{of}")]).output().ok()?;
     Some(String::from_utf8_lossy(&output.stdout).trim().to_owned())
-}
-
-/// Writes past the test runner, which hides what a passing test prints.
-pub fn skip(what: &str, reason: &str) {
-    let mut stderr = std::io::stderr();
-    writeln!(stderr, "SKIPPED {what}: {reason}").unwrap();
 }
 
 fn differences(node: &Outcome, ours: &Outcome) -> Option<String> {

@@ -76,7 +76,7 @@ fn home_with_agent() -> (Home, ScriptedModel) {
         let text = request.last_user_text();
         match (request.last_tool_result(), text.find('{')) {
             (None, Some(start)) => {
-                let args: Value = text[start..].parse().unwrap();
+                let args: Value = text.split_at(start).1.parse().unwrap();
                 Reply::call("tool_call", json!({"id": "nodes", "args": args}))
             }
             (result, _) => Reply::text(result.unwrap_or_default()),
@@ -114,7 +114,7 @@ fn a_node_is_listed_with_what_it_advertises_and_stays_listed_offline() {
     let row = owner.call("node.list", json!({}))["nodes"][0].clone();
     assert_eq!((&row["nodeId"], &row["caps"]), (&json!(node.id), &json!(["system"])));
     assert_eq!(row["commands"], json!(["camera.snap", "system.which"]));
-    for name in [&node.id, &node.id[..8], "小明的手机"] {
+    for name in [&node.id, node.id.split_at(8).0, "小明的手机"] {
         assert_eq!(
             owner.call("node.describe", json!({"nodeId": name}))["permissions"],
             json!({"camera": false})
@@ -254,7 +254,7 @@ fn the_agent_asks_once_for_a_command_on_a_node_and_the_result_marks_the_session(
     assert_has(decide(&mut owner, "allow-always")["command"].as_str().unwrap(), "茶好了");
     assert_eq!(phone.serve(Value::Null), json!({"title": "", "body": "茶好了"}));
     assert_eq!(reply(&mut owner, &run), "Done.");
-    let origin = format!("node:{}", &phone.id[..12]);
+    let origin = format!("node:{}", phone.id.split_at(12).0);
     assert_has(&json!(owner.history("a")).to_string(), &origin);
 
     let run = owner.start_chat("b", &notify);
@@ -339,7 +339,7 @@ fn a_node_speaks_as_a_guest_and_neither_a_guest_nor_a_dry_run_reaches_nodes() {
             .socket
             .call("node.event", json!({"event": "voice.transcript", "payloadJSON": payload.to_string()}));
         let ending = phone.socket.event("chat");
-        assert_eq!(ending["sessionKey"], format!("agent:main:node:{}", &phone.id[..12]));
+        assert_eq!(ending["sessionKey"], format!("agent:main:node:{}", phone.id.split_at(12).0));
         assert_has(&message_text(&ending["message"]), "a guest may only");
     }
     assert_eq!(phone.socket.call("node.event", json!({"event": "chat.subscribe"}))["ignored"], true);

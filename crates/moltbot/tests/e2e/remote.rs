@@ -5,7 +5,6 @@ use std::net::{Ipv4Addr, TcpListener};
 use moltbot_testkit::{Home, Process, TOKEN, Value, home, json};
 
 use crate::access::relay;
-use crate::gateway::skip;
 
 /// Starts a gateway with these settings, and returns it with its `gateway status`.
 fn start(home: &Home, settings: Value) -> (Process, Value) {
@@ -92,7 +91,7 @@ fn a_credential_goes_only_where_and_how_it_was_meant_to() {
 #[test]
 fn a_custom_address_is_served_beside_loopback() {
     if TcpListener::bind("127.0.0.2:0").is_err() {
-        return skip("a second address, as this machine has no 127.0.0.2");
+        return moltbot_testkit::skip("a second address, as this machine has no 127.0.0.2");
     }
     let server = home!();
     let (_gateway, status) = start(&server, json!({"bind": "custom", "customBindHost": "127.0.0.2"}));

@@ -62,6 +62,18 @@ fn the_commands_explain_a_config_that_no_longer_loads() {
 }
 
 #[test]
+fn asking_while_the_secret_cannot_be_read_locks_nobody_out() {
+    let home = home!();
+    let gateway = home.gateway();
+    home.write_config("{ gateway: { auth: ");
+    for _ in 0..10 {
+        let said = home.run(&["health"]).stdout;
+        assert!(said.contains("pass --token") && said.contains("not valid JSON5"), "{said}");
+    }
+    gateway.connect();
+}
+
+#[test]
 fn presence_follows_who_comes_and_goes() {
     let home = home!();
     let gateway = home.gateway();

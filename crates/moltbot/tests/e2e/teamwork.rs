@@ -82,6 +82,21 @@ fn a_lead_merges_three_subagents_of_which_one_is_refused_what_the_lead_may_do() 
 }
 
 #[test]
+fn a_subagent_keeps_its_leads_model_and_cannot_be_given_an_unpriced_one() {
+    let model = obedient(&Gate::new());
+    let home = home!().with_model(&model);
+    let spawn = |args| home.ask(&format!("run {}", calling("sessions_spawn", args))).success();
+    let refusal = spawn(json!({"task": "hi", "model": "scripted/dear"}));
+    assert!(refusal.contains("scripted/dear has no price"), "{refusal}");
+
+    home.ask("/model scripted/private").success();
+    let before = model.requests().len();
+    assert_eq!(parse(&spawn(json!({"task": "hi"})))["reply"], "noted");
+    let asked: Vec<_> = model.requests()[before..].iter().map(|it| it.body["model"].clone()).collect();
+    assert_eq!(asked, ["private"; 3]);
+}
+
+#[test]
 fn a_subagent_reports_once_across_restarts() {
     let gate = Gate::new();
     let model = obedient(&gate);

@@ -257,7 +257,7 @@ fn esbuild_bundles_staged_files_and_is_refused_others() {
     let esbuild =
         Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/node_modules/@esbuild/wasi-preview1/esbuild.wasm");
     if !esbuild.exists() {
-        return eprintln!("SKIPPED: esbuild is not installed; run .ci/install");
+        return moltbot_testkit::skip("esbuild is not installed; run .ci/install");
     }
     let home = home!();
     // On a crowded machine this can outlast the patience of `Home::run`.

@@ -40,7 +40,7 @@ fn a_new_workspace_is_a_repository_that_ignores_secrets() {
     let Ok(ignored) =
         git.env_remove("GIT_DIR").current_dir(home.workspace()).arg("check-ignore").args(files).output()
     else {
-        return eprintln!("skipped: git is not installed");
+        return moltbot_testkit::skip("git is not installed");
     };
     assert!(home.workspace().join(".git").is_dir());
     assert_eq!(String::from_utf8_lossy(&ignored.stdout).lines().collect::<Vec<_>>(), files[..4]);

@@ -182,7 +182,7 @@ async fn a_damaged_sessions_file_is_kept_and_leads_nowhere_else() {
 async fn a_folder_written_by_the_peer_is_adopted() {
     let sample = "../../../shared/fixtures/peer/clawdbot-2026.1.24-3/state/agents/main/sessions";
     let Ok(files) = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(sample)) else {
-        eprintln!("skipped: the peer's sample folder is absent");
+        moltbot_testkit::skip("the peer's sample folder is absent");
         return;
     };
     let state = State::new();

@@ -12,7 +12,7 @@ const READY: &str = "\x1b[?2004h";
 /// Runs a shell line, in which `$MOLTBOT` is the binary, on a terminal. Its screen is the process's output.
 pub fn on_terminal(home: &Home, line: &str) -> Option<Process> {
     if Command::new("script").arg("--version").output().is_err() {
-        crate::gateway::skip("the terminal, as `script` is not installed");
+        moltbot_testkit::skip("the terminal, as `script` is not installed");
         return None;
     }
     let moltbot = home.command();

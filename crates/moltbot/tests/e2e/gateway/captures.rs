@@ -16,7 +16,7 @@ use serde_json::from_value;
 fn captured() -> Option<Vec<Value>> {
     let captures = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/fixtures/peer");
     let Ok(releases) = fs::read_dir(&captures) else {
-        super::skip(&format!("captured frames, as {} is absent", captures.display()));
+        moltbot_testkit::skip(&format!("captured frames, as {} is absent", captures.display()));
         return None;
     };
     let mut frames = Vec::new();

@@ -1,6 +1,6 @@
 //! Files exchanged with the real LibreOffice. `.ci/office` installs it.
 
-use std::io::{self, ErrorKind, Write};
+use std::io::ErrorKind;
 use std::process::Command;
 
 use moltbot_testkit::{Home, Process, home, json};
@@ -17,8 +17,7 @@ fn home_with_libreoffice() -> Option<Home> {
         .output()
         .is_err_and(|error| error.kind() == ErrorKind::NotFound)
     {
-        // Past the harness, which would capture it.
-        io::stderr().write_all(b"SKIPPED: LibreOffice is not installed; .ci/office installs it\n").unwrap();
+        moltbot_testkit::skip("LibreOffice is not installed; .ci/office installs it");
         return None;
     }
     Some(home!())
