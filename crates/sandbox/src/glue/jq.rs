@@ -1,6 +1,7 @@
 //! jq filters, on jaq. `prelude.jq`, [`rewrite`] and [`plain`] bring it closer to jq where the two differ.
 
 mod rewrite;
+mod stages;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -8,13 +9,14 @@ use std::rc::Rc;
 
 use jaq_core::box_iter::box_once;
 use jaq_core::data::JustLut;
-use jaq_core::load::parse::Def;
+use jaq_core::load::parse::{Def, Term};
 use jaq_core::load::{self, Arena, File, Loader};
 use jaq_core::{Compiler, Ctx, Native, Vars, native};
 use jaq_json::write::Pp;
 use jaq_json::{Map, Num, Val, read};
 use serde::Deserialize;
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::{invalid, text, within_limit};
 use crate::calls::Fault;
@@ -25,6 +27,9 @@ const MAIN: &str = "_main";
 const PRELUDE: &str = include_str!("prelude.jq");
 /// jq writes whole numbers up to here without an exponent.
 const MAX_WHOLE: f64 = 1e17;
+/// An array of more bytes than this goes through a filter's first stage in pieces of this many items.
+const LONG_BYTES: usize = 256 << 10;
+const PIECE_ITEMS: usize = 64;
 
 #[derive(Deserialize)]
 pub struct Query {
@@ -41,10 +46,14 @@ pub struct Filter {
 /// All that the query yields for the JSON values in `body`, as a JSON array.
 pub fn outputs(query: &Query, body: &[u8]) -> Result<Vec<u8>, Fault> {
     let variables = query.args.iter().map(|(name, value)| Ok((name.clone(), parse(&value.to_string())?)));
-    let filter = Filter::new(&query.filter, variables.collect::<Result<_, Fault>>()?)?;
+    let variables: Vec<_> = variables.collect::<Result<_, Fault>>()?;
     let text = decode(body)?;
+    let (filter, inputs) = match first_stage(query, &variables, &text)? {
+        Some((rest, items)) => (rest, box_once(Ok(items))),
+        None => (Filter::new(&query.filter, variables)?, inputs(&text, query.slurp)),
+    };
     let (mut json, compact) = (b"[".to_vec(), Pp::default());
-    for input in inputs(&text, query.slurp) {
+    for input in inputs {
         for output in filter.run(input?) {
             if json.len() > 1 {
                 json.push(b',');
@@ -54,6 +63,33 @@ pub fn outputs(query: &Query, body: &[u8]) -> Result<Vec<u8>, Fault> {
     }
     json.push(b']');
     Ok(json)
+}
+
+/// For a long array and a filter that has two [`stages`]: the second, and what the first gives.
+fn first_stage(
+    query: &Query,
+    variables: &[(String, Val)],
+    text: &str,
+) -> Result<Option<(Filter, Val)>, Fault> {
+    if query.slurp || text.len() <= LONG_BYTES {
+        return Ok(None);
+    }
+    let Some((first, rest)) = load::parse(&query.filter, |parser| parser.term()).and_then(stages::split)
+    else {
+        return Ok(None);
+    };
+    let Ok(items) = serde_json::from_str::<Vec<&RawValue>>(text) else { return Ok(None) };
+    let compile = |stage| Filter::compile(&query.filter, Some(stage), variables.to_vec());
+    let (first, rest, mut joined) = (compile(first)?, compile(rest)?, Vec::new());
+    for piece in items.chunks(PIECE_ITEMS) {
+        for output in first.run_exactly(piece.iter().map(|item| parse(item.get())).collect::<Result<_, _>>()?)
+        {
+            if let Val::Arr(items) = output? {
+                joined.extend(items.iter().cloned());
+            }
+        }
+    }
+    Ok(Some((rest, Val::Arr(Rc::new(joined)))))
 }
 
 pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Fault> {
@@ -78,11 +114,20 @@ pub fn write(json: &mut Vec<u8>, style: &Pp, value: &Val) -> Result<(), Fault> {
 impl Filter {
     /// The variables are named without their `$`.
     pub fn new(code: &str, variables: Vec<(String, Val)>) -> Result<Self, Fault> {
+        let code = if code.trim().is_empty() { "." } else { code };
+        Self::compile(code, load::parse(code, |parser| parser.term()), variables)
+    }
+
+    /// `tree` is `code` parsed, or a part of it.
+    fn compile<'a>(
+        code: &'a str,
+        tree: Option<Term<&'a str>>,
+        variables: Vec<(String, Val)>,
+    ) -> Result<Self, Fault> {
         let (names, values): (Vec<_>, _) =
             variables.into_iter().map(|(name, value)| (format!("${name}"), value)).unzip();
-        let code = if code.trim().is_empty() { "." } else { code };
         // The loader takes a syntax tree only as a definition. What does not parse is left for it to explain.
-        let main = load::parse(code, |parser| parser.term()).map(|mut body| {
+        let main = tree.map(|mut body| {
             rewrite::rewrite(&mut body, false);
             Def { name: MAIN, args: Vec::new(), body }
         });
@@ -117,9 +162,13 @@ impl Filter {
     }
 
     pub fn run(&self, input: Val) -> impl Iterator<Item = Result<Val, Fault>> {
+        self.run_exactly(input).map(|output| output.map(plain))
+    }
+
+    fn run_exactly(&self, input: Val) -> impl Iterator<Item = Result<Val, Fault>> {
         let context = Ctx::<Data>::new(&self.compiled.lut, Vars::new(self.values.iter().cloned()));
         self.compiled.id.run((context, input)).map(|output| {
-            output.map(plain).map_err(|exception| match exception.get_err().map(jaq_core::Error::into_val) {
+            output.map_err(|exception| match exception.get_err().map(jaq_core::Error::into_val) {
                 Ok(Val::TStr(message)) => invalid(shortened(&String::from_utf8_lossy(&message))),
                 Ok(value) => invalid(shortened(&value.to_string())),
                 Err(_) => invalid("the filter halted"),

@@ -85,6 +85,13 @@ fn jq_takes_values_or_json() {
         same([jq("empty", null), jq("nan", null)], [undefined, null]);
         same(jq("map(tonumber? // null)", ["2024-03-05", "12 kg", "", "true", "-1.5", 2]), [null, null, null, null, -1.5, 2]);
         fails(/not one JSON value/, () => jq(".[0] | fromjson", ["1 2"]));
+        // A long array is filtered in pieces, unless the filter begins with a dot on its own.
+        const long = Array.from({ length: 200 }, (_, n) => ({ n, to: { n: "x".repeat(1500) }, k: n ? "to" : "n" }));
+        for (const filter of [
+          "map(select(.n % 3 == 0) | .n / 2) | add", ".[].n", ".[] | .n | select(. > 190)", "[.[] | .n] | reverse",
+          "map(nan) | map(isnan) | all", ".[][.[0].k]", "map(.n), length", "map(.n) | length, first",
+          ".[] as $row | [$row.n, length]", ".[].n += 1 | last.n", "(.[] | .n) | . + 1",
+        ]) same(jq.all(filter, long), jq.all(`. | ${filter}`, long));
         fails(/2 outputs.*jq.all/, () => jq(".[]", [1, 2]));
         fails(/no filter nothing/, () => jq("nothing", 1));
         fails(/invalid filter: expected/, () => jq(".[", 1));
