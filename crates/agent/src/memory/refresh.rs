@@ -1,7 +1,8 @@
 //! Brings an index into step with the notes on the disk.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
 use moltbot_broker::{FileKind, Run, Stat};
@@ -21,14 +22,22 @@ impl Memory {
         warnings: &mut Vec<String>,
     ) -> Result<Option<(MemoryIndex, usize)>, Error> {
         let run = self.services.broker.begin_quiet(self.caller("index memory"));
-        let (notes, file) = (stamps(&run, warnings).await, self.index_file());
+        let (notes, file) = (notes(&run, warnings).await, self.index_file());
         if notes.is_empty() {
             MemoryIndex::delete(&file)?;
             return Ok(None);
         }
+        let (total, digest) = (notes.len(), digest(&notes));
         let opened = tokio::task::spawn_blocking(move || MemoryIndex::open(&file));
-        let mut count = notes.len();
-        let (mut index, changed) = using(opened.await.map_err(|_| Error::Panic)??, move |index| {
+        let (index, in_step) =
+            using(opened.await.map_err(|_| Error::Panic)??, move |index| index.is_in_step(digest)).await?;
+        if in_step {
+            return Ok(Some((index, total)));
+        }
+
+        let mut count = total;
+        let (mut index, changed) = using(index, move |index| {
+            let notes = stamps(&notes);
             let mut indexed = index.stamps()?;
             let changed: Vec<_> = notes
                 .into_iter()
@@ -55,12 +64,16 @@ impl Memory {
             count -= unreadable.len();
             (index, ()) = using(index, move |index| index.update(&read, &unreadable)).await?;
         }
+        // A note that was left out is tried again each time, as the rules may change while it does not.
+        if count == total {
+            (index, ()) = using(index, move |index| index.set_in_step(digest)).await?;
+        }
         Ok(Some((index, count)))
     }
 }
 
-/// Each note's path from the workspace, with something that changes when it does. Daily notes come in order of date.
-async fn stamps(run: &Run, warnings: &mut Vec<String>) -> BTreeMap<String, String> {
+/// Each note's path from the workspace, with its size and date.
+async fn notes(run: &Run, warnings: &mut Vec<String>) -> Vec<(PathBuf, Stat)> {
     let below = run.survey("memory").await.unwrap_or_else(|error| {
         if !matches!(error.code(), "ENOENT" | "ENOTDIR") {
             warnings.push(format!("memory/ is left out: {error}"));
@@ -69,14 +82,26 @@ async fn stamps(run: &Run, warnings: &mut Vec<String>) -> BTreeMap<String, Strin
     });
     let is_markdown =
         |path: &Path| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("md"));
+    let main = run.stat("MEMORY.md", true).await.ok().filter(|stat| stat.kind == FileKind::File);
+    (below.into_iter().filter(|(path, _)| is_markdown(path)))
+        .map(|(path, stat)| (Path::new("memory").join(path), stat))
+        .chain(main.map(|stat| ("MEMORY.md".into(), stat)))
+        .collect()
+}
+
+/// Spares a search the comparison of each note. If another build hashes differently, it only compares them once more.
+fn digest(notes: &[(PathBuf, Stat)]) -> i64 {
+    let mut hasher = DefaultHasher::new();
+    notes.iter().for_each(|(path, stat)| (path.as_os_str(), stat.size, stat.modified).hash(&mut hasher));
+    hasher.finish().cast_signed()
+}
+
+/// For each note, something that changes when it does. Daily notes come in order of date.
+fn stamps(notes: &[(PathBuf, Stat)]) -> BTreeMap<String, String> {
     let stamp = |stat: &Stat| {
         format!("{} {}", stat.size, stat.modified.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos())
     };
-    let main = run.stat("MEMORY.md", true).await.ok().filter(|stat| stat.kind == FileKind::File);
-    (below.iter().filter(|(path, _)| is_markdown(path)))
-        .map(|(path, stat)| (format!("memory/{}", path.display()), stamp(stat)))
-        .chain(main.map(|stat| ("MEMORY.md".to_owned(), stamp(&stat))))
-        .collect()
+    notes.iter().map(|(path, stat)| (path.display().to_string(), stamp(stat))).collect()
 }
 
 /// An error says why the note cannot be used, unless that is simply the owner's rule.

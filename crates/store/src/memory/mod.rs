@@ -18,6 +18,7 @@ use crate::{Error, Result, disk};
 const VERSION: u32 = 1;
 const SCHEMA: &str = "
     CREATE TABLE IF NOT EXISTS notes (path TEXT PRIMARY KEY, stamp TEXT NOT NULL) STRICT, WITHOUT ROWID;
+    CREATE TABLE IF NOT EXISTS in_step (digest INTEGER NOT NULL) STRICT;
     CREATE TABLE IF NOT EXISTS passages (
         id INTEGER PRIMARY KEY AUTOINCREMENT, path TEXT NOT NULL,
         first_line INTEGER NOT NULL, last_line INTEGER NOT NULL, text TEXT NOT NULL
@@ -97,6 +98,16 @@ impl MemoryIndex {
         Ok(Some(Self(connection)))
     }
 
+    /// Whether the index was last brought wholly into step with the files that have this digest.
+    pub fn is_in_step(&self, digest: i64) -> Result<bool> {
+        Ok(self.0.prepare("SELECT 1 FROM in_step WHERE digest = ?")?.exists([digest])?)
+    }
+
+    pub fn set_in_step(&self, digest: i64) -> Result<()> {
+        self.0.execute("REPLACE INTO in_step (rowid, digest) VALUES (1, ?)", [digest])?;
+        Ok(())
+    }
+
     /// The stamp of each note, as it was when it was indexed.
     pub fn stamps(&self) -> Result<HashMap<String, String>> {
         let mut query = self.0.prepare("SELECT path, stamp FROM notes")?;
@@ -106,6 +117,7 @@ impl MemoryIndex {
     /// A passage that has not changed keeps its vector, so adding a line to a note costs one passage.
     pub fn update(&mut self, changed: &[Note], gone: &[String]) -> Result<()> {
         let transaction = self.0.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        transaction.execute("DELETE FROM in_step", [])?;
         for path in gone {
             replace_passages(&transaction, path, "")?;
             transaction.prepare_cached("DELETE FROM notes WHERE path = ?")?.execute([path])?;
