@@ -46,7 +46,7 @@ export const onDescriptors = {
 /** What Node has and we lack, with what to do instead. */
 export const ABSENT: [names: string[], alternative: string][] = [
   [["watch", "watchFile", "unwatchFile"], "Compare fs.stat(path).mtimeMs between runs."],
-  [["glob"], "Filter the result of fs.readdir(folder, { recursive: true })."],
+  [["glob"], 'Import glob from "moltbot".'],
   [["link"], "Use fs.copyFile or fs.symlink."],
   [
     ["chown", "fchown", "lchown", "lchmod", "lutimes"],
