@@ -17,6 +17,7 @@ use moltbot_store::SessionKey;
 use moltbot_store::memory::{MemoryIndex, Passage, PassageId};
 use sha2::{Digest, Sha256};
 
+use self::refresh::Fresh;
 use crate::agent::Services;
 use crate::{Agents, Error};
 
@@ -52,13 +53,19 @@ impl Memory {
     /// Each result is checked, and logged, as a read by `reader`.
     pub async fn search(&self, query: &str, limit: usize, reader: &Run) -> Result<Findings, Error> {
         let mut warnings = Vec::new();
-        let Some((index, _)) = self.refresh(&mut warnings).await? else {
+        // The index is nearly always current, so it is searched while the files are still being compared with it.
+        let (file, words) = (self.index_file(), query.to_owned());
+        let early = tokio::task::spawn_blocking(move || MemoryIndex::peek(&file, &words, CANDIDATES));
+        let Some(Fresh { index, digest, .. }) = self.refresh(&mut warnings).await? else {
             return Ok(Findings { passages: Vec::new(), warnings });
         };
         let (index, meaning) = self.meaning_of(query, index, &mut warnings).await?;
+        let early = early.await.ok().and_then(Result::ok).filter(|(searched, _)| *searched == digest);
         let query = query.to_owned();
         let (_, ranked) = using(index, move |index| {
-            let mut rankings = vec![index.by_words(&query, CANDIDATES)?];
+            let by_words =
+                early.map_or_else(|| index.by_words(&query, CANDIDATES), |(_, found)| Ok(found))?;
+            let mut rankings = vec![by_words];
             if let Some((model, vector)) = meaning {
                 rankings.push(index.by_meaning(&model, &vector, CANDIDATES)?);
             }
@@ -115,7 +122,7 @@ impl Agents {
         if afresh {
             MemoryIndex::delete(&memory.index_file())?;
         }
-        let Some((index, notes)) = memory.refresh(&mut warnings).await? else {
+        let Some(Fresh { index, notes, .. }) = memory.refresh(&mut warnings).await? else {
             return Ok(Indexed { notes: 0, warnings });
         };
         memory.add_all_vectors(index, &mut warnings).await?;

@@ -15,12 +15,17 @@ const MAX_NOTE_BYTES: u64 = 8 << 20;
 /// How many notes are read and stored at a time.
 const BATCH: usize = 200;
 
+/// An index that is up to date.
+pub(super) struct Fresh {
+    pub index: MemoryIndex,
+    pub notes: usize,
+    /// Of the files that it was compared with.
+    pub digest: i64,
+}
+
 impl Memory {
-    /// The index and the number of notes in it. With no notes, there is no index.
-    pub(super) async fn refresh(
-        &self,
-        warnings: &mut Vec<String>,
-    ) -> Result<Option<(MemoryIndex, usize)>, Error> {
+    /// With no notes, there is no index.
+    pub(super) async fn refresh(&self, warnings: &mut Vec<String>) -> Result<Option<Fresh>, Error> {
         let run = self.services.broker.begin_quiet(self.caller("index memory"));
         let (notes, file) = (notes(&run, warnings).await, self.index_file());
         if notes.is_empty() {
@@ -32,7 +37,7 @@ impl Memory {
         let (index, in_step) =
             using(opened.await.map_err(|_| Error::Panic)??, move |index| index.is_in_step(digest)).await?;
         if in_step {
-            return Ok(Some((index, total)));
+            return Ok(Some(Fresh { index, notes: total, digest }));
         }
 
         let mut count = total;
@@ -68,7 +73,7 @@ impl Memory {
         if count == total {
             (index, ()) = using(index, move |index| index.set_in_step(digest)).await?;
         }
-        Ok(Some((index, count)))
+        Ok(Some(Fresh { index, notes: count, digest }))
     }
 }
 

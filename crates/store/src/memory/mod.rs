@@ -11,7 +11,7 @@ use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
-use rusqlite::{Connection, ErrorCode, TransactionBehavior, params};
+use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior, params};
 
 use crate::{Error, Result, disk};
 
@@ -71,6 +71,15 @@ impl MemoryIndex {
         }
         Self::delete(path)?;
         Self::open_as_it_is(path)?.ok_or(Error::Interrupted)
+    }
+
+    /// [`by_words`](Self::by_words) on the index as it is, with the digest that it is in step with. It changes
+    /// nothing, and fails if there is no such index.
+    pub fn peek(path: &Path, query: &str, limit: u32) -> Result<(i64, Vec<PassageId>)> {
+        let index = Self(Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?);
+        let _one_view = index.0.unchecked_transaction()?;
+        let digest = index.0.query_row("SELECT digest FROM in_step", [], |row| row.get(0))?;
+        Ok((digest, index.by_words(query, limit)?))
     }
 
     pub fn delete(path: &Path) -> Result<()> {
