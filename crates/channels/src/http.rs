@@ -107,7 +107,11 @@ pub(crate) async fn json<T: DeserializeOwned>(response: Response) -> Result<T> {
 
 /// Fetches a file, and gives up as soon as it is known to be over `max_bytes`.
 pub(crate) async fn download(request: RequestBuilder, max_bytes: u64) -> Result<Bytes> {
-    let response = send(request.timeout(TRANSFER_TIMEOUT)).await.map_err(repeatable)?;
+    file(send(request.timeout(TRANSFER_TIMEOUT)).await.map_err(repeatable)?, max_bytes).await
+}
+
+/// The second half of [`download`], for a caller that has looked at the answer's head.
+pub(crate) async fn file(response: Response, max_bytes: u64) -> Result<Bytes> {
     if !response.status().is_success() {
         return Err(repeatable(status_failure(response.status())));
     }

@@ -5,12 +5,14 @@
 
 mod people;
 mod server;
+mod slack;
 mod stage;
 
 use serde_json::{Value, json};
 
 pub use self::people::{ALICE, Attachment, BOB, Chat, FileKind, OWNER, Said, User};
 pub use self::server::{Server, spoil};
+pub use self::slack::FakeSlack;
 pub use self::stage::{Button, Call, Fault, Shown, Stage};
 use crate::Home;
 

@@ -1,0 +1,103 @@
+//! What events leave out: the names of people and channels, and the message that began a thread.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::api::Api;
+use crate::{Error, Result};
+
+/// Slack wants an envelope acknowledged within three seconds, and a message is of use without these details.
+const PATIENCE: Duration = Duration::from_millis(1500);
+const LIFETIME: Duration = Duration::from_secs(3600);
+const CAPACITY: usize = 1024;
+
+pub(super) struct Directory {
+    api: Arc<Api>,
+    users: Cache<String>,
+    conversations: Cache<Conversation>,
+    direct_chats: Cache<String>,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Conversation {
+    id: String,
+    pub name: Option<String>,
+    /// Whether it is a direct message among several people.
+    pub is_mpim: bool,
+}
+
+impl Directory {
+    pub fn new(api: Arc<Api>) -> Self {
+        Self { api, users: Cache::default(), conversations: Cache::default(), direct_chats: Cache::default() }
+    }
+
+    /// The id, if the name cannot be had.
+    pub async fn user_name(&self, id: &str) -> String {
+        let fetch = async {
+            let user: Value = self.glance("users.info", &[("user", id)], "/user").await?;
+            let names = [&user["profile"]["display_name"], &user["profile"]["real_name"], &user["name"]];
+            Ok(names.into_iter().filter_map(Value::as_str).find(|name| !name.is_empty()).unwrap_or(id).into())
+        };
+        self.users.get(id, fetch).await.unwrap_or_else(|_| id.into())
+    }
+
+    pub async fn conversation(&self, id: &str) -> Conversation {
+        let fetch = async { self.glance("conversations.info", &[("channel", id)], "/channel").await };
+        self.conversations.get(id, fetch).await.unwrap_or_default()
+    }
+
+    pub async fn first_in_thread<T: DeserializeOwned>(&self, channel: &str, thread: &str) -> Option<T> {
+        let arguments = [("channel", channel), ("ts", thread), ("limit", "1")];
+        self.glance("conversations.replies", &arguments, "/messages/0").await.ok()
+    }
+
+    /// The id of the bot's direct chat with `user`.
+    pub async fn direct_chat(&self, user: &str) -> Result<String> {
+        #[derive(Deserialize)]
+        struct Opened {
+            channel: Conversation,
+        }
+        let fetch =
+            async { Ok(self.api.ask::<Opened>("conversations.open", &[("users", user)]).await?.channel.id) };
+        self.direct_chats.get(user, fetch).await
+    }
+
+    /// The part of a method's answer at `pointer`, if it comes soon.
+    async fn glance<T: DeserializeOwned>(
+        &self,
+        method: &str,
+        arguments: &[(&str, &str)],
+        pointer: &str,
+    ) -> Result<T> {
+        let missing = || Error::Unavailable(format!("{method} gave no answer of use"));
+        let answer = tokio::time::timeout(PATIENCE, self.api.ask::<Value>(method, arguments));
+        let answer = answer.await.map_err(|_| missing())??;
+        answer.pointer(pointer).and_then(|part| T::deserialize(part).ok()).ok_or_else(missing)
+    }
+}
+
+#[derive(Default)]
+struct Cache<T>(Mutex<HashMap<String, (Instant, T)>>);
+
+impl<T: Clone> Cache<T> {
+    async fn get(&self, key: &str, fetch: impl Future<Output = Result<T>>) -> Result<T> {
+        let entries = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = entries().get(key).filter(|(since, _)| since.elapsed() < LIFETIME).cloned();
+        if let Some((_, value)) = known {
+            return Ok(value);
+        }
+        let value = fetch.await?;
+        let mut entries = entries();
+        if entries.len() >= CAPACITY {
+            entries.clear();
+        }
+        entries.insert(key.into(), (Instant::now(), value.clone()));
+        Ok(value)
+    }
+}
