@@ -60,6 +60,9 @@ pub(crate) fn learn_keys(masker: &Masker, config: &Config) {
     if let Some(key) = config.embedding_model().ok().flatten().and_then(|model| model.key) {
         masker.add("embeddings-key", key.expose());
     }
+    for account in &config.channels.accounts {
+        account.secrets().for_each(|(key, token)| masker.add(&format!("{}-{key}", account.key.app), token));
+    }
     for token in config.gateway_tokens() {
         masker.add("gateway-token", token.expose());
     }

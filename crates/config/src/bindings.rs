@@ -57,7 +57,7 @@ struct Peer {
 /// Many chat apps' ids are numbers, and people write them as such.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(try_from = "Value")]
-struct Id(String);
+pub(crate) struct Id(pub String);
 
 impl Config {
     /// The agent of the narrowest binding that matches, and of equally narrow ones the first.

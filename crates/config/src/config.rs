@@ -25,6 +25,7 @@ pub struct Config {
     pub model_aliases: std::collections::BTreeMap<String, String>,
     pub queue: crate::QueueSettings,
     pub budget: crate::BudgetSettings,
+    pub channels: crate::Channels,
     /// What the owner should be told, once.
     pub warnings: Vec<Diagnostic>,
     /// The config file, present or not, with its includes and the `.env` files that were read. Whoever can
@@ -122,7 +123,18 @@ impl Config {
         spellings::normalize(&mut root)?;
         variables::apply(&mut root, &mut env, &mut warnings)?;
         let (
-            schema::Root { agents, bindings, budget, gateway, messages, models, policy, session, tools },
+            schema::Root {
+                agents,
+                bindings,
+                budget,
+                commands,
+                gateway,
+                messages,
+                models,
+                policy,
+                session,
+                tools,
+            },
             unread,
         ) = document::deserialize(&root)?;
         unread::report(&unread, paths.config_file(), &mut warnings)?;
@@ -135,6 +147,13 @@ impl Config {
             .collect();
         let agents = agent::resolve(agents, session.reset, &policy, &tools.agent_to_agent, &paths, &root)?;
         crate::bindings::check(&bindings, &agents, &root)?;
+        let mut reader = crate::channels::Reader {
+            paths: &paths,
+            env: &env,
+            sources: &mut sources,
+            warnings: &mut warnings,
+        };
+        let channels = crate::Channels::read(&root, commands, messages.group_chat, &mut reader);
         Ok(Self {
             paths,
             env,
@@ -143,6 +162,7 @@ impl Config {
             queue,
             memory_search,
             budget,
+            channels,
             warnings,
             sources,
             absent_env: None,

@@ -11,6 +11,7 @@ mod access;
 mod agent;
 mod bindings;
 mod budget;
+mod channels;
 mod compaction;
 mod config;
 mod document;
@@ -38,6 +39,10 @@ pub use access::{Access, Bind, Certificate, Remote, TailscaleMode};
 pub use agent::AgentSettings;
 pub use bindings::{PeerKind, Source};
 pub use budget::BudgetSettings;
+pub use channels::{
+    AccountKey, ChannelAccount, Channels, ChatRules, DEFAULT_ACCOUNT, DmPolicy, GroupPolicy, GroupRules,
+    MentionPattern, Senders,
+};
 pub use compaction::{CompactionSettings, MemoryFlush, ResetSettings};
 pub use config::{Config, DEFAULT_PORT};
 pub use edit::{ConfigFile, Draft, MASK, Views};

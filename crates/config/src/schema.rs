@@ -17,6 +17,7 @@ pub(crate) struct Root {
     pub agents: Agents,
     pub bindings: Vec<crate::bindings::Binding>,
     pub budget: crate::BudgetSettings,
+    pub commands: crate::channels::Commands,
     pub gateway: Gateway,
     pub messages: Messages,
     pub models: Models,
@@ -120,8 +121,9 @@ pub(crate) struct GatewayAuth {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 pub(crate) struct Messages {
+    pub group_chat: crate::channels::GroupChat,
     pub queue: Queue,
 }
 

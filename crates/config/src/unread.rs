@@ -27,7 +27,8 @@ pub(crate) fn report(
                 "not understood; a policy goes under `policy`, at the top level or in an agent's entry";
             return Err(node.place.says(advice));
         }
-        if changes_nothing(&keys, &node.value) {
+        // Each account under `channels` is read, and reported on, by itself.
+        if keys == ["channels"] || changes_nothing(&keys, &node.value) {
             continue;
         }
         if inherited_keys(parents).split_whitespace().any(|known| known == key) {
@@ -75,7 +76,7 @@ fn changes_nothing(keys: &[&str], value: &Value) -> bool {
 fn inherited_keys(parents: &[&str]) -> &'static str {
     match parents {
         [] => {
-            "approvals attachments audio auth broadcast browser budget canvasHost channels commands cron \
+            "approvals attachments audio auth broadcast browser budget canvasHost cron \
              diagnostics discovery env hooks identity logging mcp media memory nodeHost plugins routing \
              secrets skills talk tts ui web"
         }
@@ -104,7 +105,12 @@ fn inherited_keys(parents: &[&str]) -> &'static str {
             "forceFlushTranscriptBytes prompt softThresholdTokens systemPrompt"
         }
         ["messages"] => {
-            "ackReaction ackReactionScope groupChat inbound messagePrefix removeAckAfterReply responsePrefix tts"
+            "ackReaction ackReactionScope inbound messagePrefix removeAckAfterReply responsePrefix tts"
+        }
+        ["messages", "groupChat"] => "historyLimit visibleReplies",
+        ["commands"] => {
+            "allowFrom bash bashForegroundMs config debug mcp native nativeSkills ownerDisplay plugins restart text \
+             useAccessGroups"
         }
         ["messages", "queue"] => "byChannel debounceMs debounceMsByChannel drop",
         ["models"] => "bedrockDiscovery catalogRefresh mode",

@@ -9,6 +9,7 @@ mod api;
 mod approvals;
 mod approver;
 mod auth;
+mod channels;
 mod claim;
 mod commands;
 mod error;
@@ -54,6 +55,7 @@ struct Shared {
     approvals: approvals::Approvals,
     nodes: nodes::InFlight,
     teamwork: teamwork::Board,
+    channels: channels::Channels,
     connections: TaskTracker,
     /// Fires once the last run has ended and connections are to close.
     closing: CancellationToken,

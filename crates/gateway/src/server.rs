@@ -42,6 +42,7 @@ impl Gateway {
             approvals: Default::default(),
             nodes: Default::default(),
             teamwork: Default::default(),
+            channels: Default::default(),
             connections: Default::default(),
             closing: Default::default(),
         });

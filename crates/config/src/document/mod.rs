@@ -14,11 +14,13 @@ pub(crate) use read::{EMPTY_FILE, empty, parse_options, read, syntax_error};
 
 use crate::Diagnostic;
 
+#[derive(Clone)]
 pub(crate) struct Node {
     pub place: Rc<Place>,
     pub value: Value,
 }
 
+#[derive(Clone)]
 pub(crate) enum Value {
     Null,
     Bool(bool),

@@ -59,6 +59,9 @@ impl Place {
 
     /// Whether a key or token that Moltbot uses goes here.
     pub fn is_credential(&self) -> bool {
+        if let ["channels", _, key] | ["channels", _, "accounts", _, key] = self.keys()[..] {
+            return crate::channels::is_secret_key(key);
+        }
         matches!(
             self.keys()[..],
             ["gateway", "auth", "token"]

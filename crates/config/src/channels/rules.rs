@@ -1,0 +1,173 @@
+//! Who may talk to an account. Each app has its own words for this in the config, and all end up as one shape.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use super::Senders;
+
+const DEFAULT_MEDIA_MB: f64 = 20.0;
+/// An attachment is held in memory, and in the inbox until its turn ends.
+const MAX_MEDIA_MB: f64 = 50.0;
+
+#[derive(Debug, Clone)]
+pub struct ChatRules {
+    pub dm_policy: DmPolicy,
+    pub allow_from: Senders,
+    pub group_policy: GroupPolicy,
+    pub allows_bots: bool,
+    /// For all attachments of one message together.
+    pub max_media_bytes: u64,
+    /// What holds in every group, and below it the groups by id.
+    groups: Group,
+    /// Discord's servers, each with its channels below it.
+    guilds: Group,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum DmPolicy {
+    #[default]
+    Pairing,
+    Allowlist,
+    Open,
+    Disabled,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum GroupPolicy {
+    Open,
+    #[default]
+    Allowlist,
+    Disabled,
+}
+
+/// What holds in one group, or in one of its topics.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct GroupRules<'a> {
+    /// Whether the config names it, or its server, by id.
+    pub is_named: bool,
+    pub senders: Option<&'a Senders>,
+    pub require_mention: Option<bool>,
+    pub system_prompt: Option<&'a str>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Group {
+    #[serde(alias = "allow")]
+    enabled: Option<bool>,
+    #[serde(alias = "users")]
+    allow_from: Option<Senders>,
+    require_mention: Option<bool>,
+    system_prompt: Option<String>,
+    /// Nothing here can check these, so a group that relies on them stays shut.
+    roles: Option<Senders>,
+    #[serde(rename = "channels", alias = "topics")]
+    below: BTreeMap<String, Group>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Written {
+    pub enabled: Option<bool>,
+    pub token_file: Option<String>,
+    dm_policy: Option<DmPolicy>,
+    allow_from: Option<Senders>,
+    dm: Dm,
+    group_policy: GroupPolicy,
+    group_allow_from: Option<Senders>,
+    require_mention: Option<bool>,
+    #[serde(alias = "channels", alias = "rooms")]
+    groups: BTreeMap<String, Group>,
+    guilds: BTreeMap<String, Group>,
+    allow_bots: bool,
+    media_max_mb: Option<f64>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Dm {
+    enabled: Option<bool>,
+    policy: Option<DmPolicy>,
+    allow_from: Option<Senders>,
+}
+
+impl Written {
+    pub fn resolve(self, app: &str) -> ChatRules {
+        let allow_from = self.allow_from.or(self.dm.allow_from).unwrap_or_default();
+        // Configs for these two apps count on `allowFrom` standing in for `groupAllowFrom`.
+        let stands_in = matches!(app, "telegram" | "whatsapp")
+            && self.group_policy == GroupPolicy::Allowlist
+            && !allow_from.is_empty();
+        let everywhere = Group {
+            allow_from: self.group_allow_from.or_else(|| stands_in.then(|| allow_from.clone())),
+            require_mention: self.require_mention,
+            ..Group::default()
+        };
+        let media_mb = self.media_max_mb.unwrap_or(DEFAULT_MEDIA_MB).clamp(0.0, MAX_MEDIA_MB);
+        ChatRules {
+            dm_policy: match self.dm.enabled {
+                Some(false) => DmPolicy::Disabled,
+                _ => self.dm_policy.or(self.dm.policy).unwrap_or_default(),
+            },
+            allow_from,
+            group_policy: self.group_policy,
+            allows_bots: self.allow_bots,
+            max_media_bytes: (media_mb * f64::from(1 << 20)) as u64,
+            groups: Group { below: self.groups, ..everywhere.clone() },
+            guilds: Group { below: self.guilds, ..everywhere },
+        }
+    }
+}
+
+impl ChatRules {
+    pub(super) fn closed() -> Self {
+        let dm_policy = Some(DmPolicy::Disabled);
+        Written { dm_policy, group_policy: GroupPolicy::Disabled, ..Written::default() }.resolve("")
+    }
+
+    /// The rules of a group, the narrowest setting winning. `None` if the config shuts it, or lists only others.
+    pub fn group(&self, guild: Option<&str>, chat: &str, topic: Option<&str>) -> Option<GroupRules<'_>> {
+        let (top, lists) = if self.guilds.below.is_empty() {
+            (&self.groups, vec![chat])
+        } else {
+            (&self.guilds, vec![guild?, chat])
+        };
+        let (mut path, mut parent, mut is_named) = (vec![top], top, false);
+        for id in lists {
+            if parent.below.is_empty() {
+                break;
+            }
+            let (any, own) = (parent.below.get("*"), parent.below.get(id));
+            path.extend(any.into_iter().chain(own));
+            is_named |= own.is_some();
+            parent = own.or(any)?;
+        }
+        // Topics are listed to give them settings, which shuts out no other.
+        path.extend(topic.and_then(|topic| parent.below.get(topic)));
+
+        let narrowest_first = || path.iter().rev();
+        let senders = narrowest_first().find_map(|group| group.allow_from.as_ref());
+        let relies_on_roles = senders.is_none() && path.iter().any(|group| group.roles.is_some());
+        let is_enabled = narrowest_first().find_map(|group| group.enabled).unwrap_or(true);
+        (is_enabled && !relies_on_roles && self.group_policy != GroupPolicy::Disabled).then(|| GroupRules {
+            is_named,
+            senders,
+            require_mention: narrowest_first().find_map(|group| group.require_mention),
+            system_prompt: narrowest_first().find_map(|group| group.system_prompt.as_deref()),
+        })
+    }
+
+    pub(super) fn names_somebody_by_name(&self, app: &str) -> bool {
+        self.allow_from.has_a_name(app) || self.groups.has_a_name(app) || self.guilds.has_a_name(app)
+    }
+}
+
+impl Group {
+    fn has_a_name(&self, app: &str) -> bool {
+        self.allow_from.as_ref().is_some_and(|senders| senders.has_a_name(app))
+            || self.below.values().any(|group| group.has_a_name(app))
+    }
+}
