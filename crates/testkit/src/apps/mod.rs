@@ -3,6 +3,7 @@
 //! A fake is only its app's wire format. What the bot has shown, the scripted faults and the breaches of the
 //! spec are kept by a [`Stage`], in terms that all apps share, so that one test can run on every app.
 
+mod discord;
 mod people;
 mod server;
 mod slack;
@@ -10,6 +11,7 @@ mod stage;
 
 use serde_json::{Value, json};
 
+pub use self::discord::FakeDiscord;
 pub use self::people::{ALICE, Attachment, BOB, Chat, FileKind, OWNER, Said, User};
 pub use self::server::{Server, spoil};
 pub use self::slack::FakeSlack;
