@@ -30,6 +30,8 @@ pub struct Attachment {
     mime_type: String,
     /// Base64.
     data: String,
+    #[serde(default)]
+    is_always_saved: bool,
 }
 
 impl Attachment {
@@ -46,7 +48,12 @@ impl Attachment {
             return Err(base64::DecodeError::InvalidLength(0));
         }
         let mime_type = mime_type.or(url_type).unwrap_or_default().trim().to_ascii_lowercase();
-        Ok(Self { name: file_name(name.unwrap_or_default()), mime_type, data })
+        Ok(Self { name: file_name(name.unwrap_or_default()), mime_type, data, is_always_saved: false })
+    }
+
+    /// Saves an image as well as showing it, for a sender who has no other way to hand over the file.
+    pub fn always_saved(self) -> Self {
+        Self { is_always_saved: true, ..self }
     }
 
     /// The content, as base64.
@@ -85,8 +92,11 @@ impl Unpacker<'_> {
         let mut content = Vec::from_iter((!input.text.trim().is_empty()).then(|| Block::text(input.text)));
         for attachment in input.attachments {
             if attachment.is_image() {
-                content.push(Block::Image { data: attachment.data, mime_type: attachment.mime_type });
-                continue;
+                let (data, mime_type) = (attachment.data.clone(), attachment.mime_type.clone());
+                content.push(Block::Image { data, mime_type });
+                if !attachment.is_always_saved {
+                    continue;
+                }
             }
             let name = &attachment.name;
             content.push(Block::text(match self.save(&attachment).await {

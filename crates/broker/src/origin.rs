@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-/// Stored with requests, changesets and transcripts as `guest`, `agent:ID`, `network:HOST` or `node:ID`.
+/// Stored with requests, changesets and transcripts as `guest`, `agent:ID`, `chat:APP`, `network:HOST` or `node:ID`.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct TextOrigin(String);
@@ -17,6 +17,11 @@ impl TextOrigin {
     /// A message that a session of this agent wrote.
     pub fn agent(id: &str) -> Self {
         Self(format!("agent:{id}"))
+    }
+
+    /// A file or a quotation that came with a message from a chat app.
+    pub fn chat(app: &str) -> Self {
+        Self(format!("chat:{app}"))
     }
 
     pub fn network(host: &str) -> Self {

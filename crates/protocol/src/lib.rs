@@ -25,6 +25,7 @@
 mod agent;
 mod approval;
 mod catalog;
+mod channels;
 mod chat;
 mod client;
 mod commands;
@@ -50,6 +51,10 @@ pub use approval::{
 };
 pub use catalog::{
     AgentModel, AgentSummary, AgentsList, AgentsListResult, ModelSummary, ModelsList, ModelsListResult,
+};
+pub use channels::{
+    AccountStatus, ChannelsLogout, ChannelsStatus, ChannelsStatusResult, SenderApprove, SenderList,
+    SenderListResult, SenderPairing, SenderRevoke, SenderRevokeResult,
 };
 pub use chat::{
     Attachment, ChatAbort, ChatAbortResult, ChatHistory, ChatHistoryResult, ChatInject, ChatInjectResult,

@@ -16,6 +16,8 @@ mod index;
 mod key;
 pub mod memory;
 mod migrations;
+pub mod pairings;
+pub mod received;
 mod sessions;
 mod transcript;
 pub mod usage;

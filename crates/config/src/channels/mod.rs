@@ -34,7 +34,8 @@ const VARIABLES: [(&str, &str, &str); 5] = [
     ("matrix", "accessToken", "MATRIX_ACCESS_TOKEN"),
 ];
 /// What the adapters and the outbox read from [`ChannelAccount::settings`].
-const OTHERS_KEYS: &str = "apiRoot homeserver name";
+const OTHERS_KEYS: &str =
+    "apiRoot autoJoin autoJoinAllowlist companionPath homeserver name replyToMode selfChatMode";
 
 #[derive(Debug, Clone, Default)]
 pub struct Channels {
@@ -59,6 +60,8 @@ pub struct ChannelAccount {
     pub problem: Option<String>,
     pub rules: ChatRules,
     merged: Resolved,
+    /// The keys that lead to its own object, as they are spelt in the file.
+    written_at: Vec<String>,
 }
 
 /// `commands`.
@@ -87,6 +90,23 @@ impl Channels {
     /// The ids on `app` that `commands.ownerAllowFrom` names.
     pub fn owners_on(&self, app: &str) -> impl Iterator<Item = &str> {
         self.owners.iter().filter(move |owner| owner.app == app).map(|owner| owner.id.as_str())
+    }
+
+    /// A merge patch for the config file that takes out an account's credentials and keeps it from starting.
+    pub fn logout_patch(&self, key: &AccountKey) -> Option<serde_json::Value> {
+        let written_at = &self.account(key)?.written_at;
+        let removals =
+            || SECRET_KEYS.into_iter().chain(["tokenFile"]).map(|key| (key, serde_json::Value::Null));
+        let (mut own, is_listed) = (serde_json::Value::from_iter(removals()), written_at.len() > 2);
+        // Beside `accounts`, this would switch off those too. There the default one goes with its credentials.
+        if is_listed || self.accounts.iter().all(|other| other.key.app != key.app || other.key == *key) {
+            own["enabled"] = false.into();
+        }
+        let mut patch = written_at.iter().rev().fold(own, |inner, key| serde_json::json!({ key: inner }));
+        if is_listed && key.id == DEFAULT_ACCOUNT {
+            removals().for_each(|(key, null)| patch["channels"][&written_at[1]][key] = null);
+        }
+        Some(patch)
     }
 
     pub(crate) fn read(
@@ -204,6 +224,7 @@ impl Reader<'_> {
             problem: None,
             rules: ChatRules::closed(),
             merged: Resolved(node.to_json()),
+            written_at: node.place.keys().into_iter().map(str::to_owned).collect(),
         };
         if let Err(problem) = self.complete(&mut account, node) {
             account.problem = Some(problem.to_string());

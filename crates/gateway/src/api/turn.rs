@@ -57,7 +57,7 @@ impl Turn {
         message.extra_system_prompt = Some(system.join("\n\n")).filter(|text| !text.is_empty());
         message.attachments = images;
         // A caller must not be able to answer the questions that its own turns raise.
-        message.rights = Some(Rights { is_admin: true, answers_questions: false });
+        message.rights = Some(Rights { is_admin: true, ..Rights::default() });
         // Each request waits for a reply of its own.
         message.queue_mode = Some(QueueMode::Followup);
         // In a task of its own, a message that is queued as the client leaves still gets a `Turn` to stop it.

@@ -5,6 +5,7 @@
 
 mod admit;
 mod bearer;
+mod code;
 mod registry;
 mod requests;
 mod site;
@@ -22,6 +23,7 @@ use tokio::time::{Instant, sleep};
 
 pub use self::admit::admit;
 pub use self::bearer::Owner;
+pub use self::code::{new_code, typed_code};
 pub use self::registry::Registry;
 pub use self::site::{Caller, Site, network};
 use crate::allowance::Strangers;

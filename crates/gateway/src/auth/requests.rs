@@ -6,10 +6,6 @@ use uuid::Uuid;
 use super::registry::uncovered;
 use crate::{limits, now_ms};
 
-/// Without 0, O, 1 and I, which are mistaken for each other.
-const CODE_ALPHABET: &[u8; 32] = b"23456789ABCDEFGHJKLMNPQRSTUVWXYZ";
-const CODE_LENGTH: usize = 8;
-
 #[derive(Default)]
 pub struct Requests(Vec<PairingRequest>);
 
@@ -38,10 +34,7 @@ impl Requests {
         if self.waiting().len() >= limits::WAITING_DEVICES {
             return Err(ErrorShape::new(ErrorCode::Unavailable, "too many devices are waiting to be paired"));
         }
-        let request_id = Uuid::new_v4().to_string();
-        let random = super::hash(&request_id);
-        let letter = |&byte: &u8| char::from(CODE_ALPHABET[usize::from(byte) % CODE_ALPHABET.len()]);
-        let code = random[..CODE_LENGTH].iter().map(letter).collect();
+        let (request_id, code) = (Uuid::new_v4().to_string(), super::new_code());
         let request = PairingRequest { request_id, code, device, role, scopes, ts: now_ms() };
         self.0.push(request.clone());
         Ok(request)
@@ -49,7 +42,7 @@ impl Requests {
 
     /// By id, or by code as a person might type it.
     pub fn find(&mut self, name: &str) -> Result<PairingRequest, ErrorShape> {
-        let code = name.replace([' ', '-'], "").to_ascii_uppercase();
+        let code = super::typed_code(name);
         let found = self.waiting().iter().find(|request| request.request_id == name || request.code == code);
         found.cloned().ok_or_else(|| {
             ErrorShape::invalid("unknown requestId: no device waits under that code; it may have expired")

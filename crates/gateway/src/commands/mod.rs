@@ -30,6 +30,9 @@ pub type Failure = Box<dyn std::error::Error + Send + Sync>;
 pub struct Rights {
     pub is_admin: bool,
     pub answers_questions: bool,
+    /// Lets a guest renew and shorten the conversation, because it is theirs.
+    #[serde(default)]
+    pub keeps_session: bool,
 }
 
 /// A command as it was sent.
@@ -69,6 +72,7 @@ impl<'a> Invocation<'a> {
             AtOnce::Help => Ok(help(message)),
             AtOnce::Stop => Ok(stop(shared, message)),
             AtOnce::Status => overview::status(shared, message).await,
+            AtOnce::WhoAmI => Ok(overview::who_am_i(message)),
             AtOnce::Usage => overview::usage(shared).await,
             AtOnce::Approve => Ok(approve::approve(shared, message, arguments)),
             AtOnce::Set(setting) => setting.show_or_set(shared, &message.session, arguments).await,
@@ -76,7 +80,7 @@ impl<'a> Invocation<'a> {
     }
 
     fn refusal(&self) -> Option<String> {
-        let lack = self.command.needs.lack(self.message, !self.arguments.is_empty())?;
+        let lack = self.command.lack(self.message, !self.arguments.is_empty())?;
         Some(format!("Nothing was done: /{} {lack}.", self.command.names[0]))
     }
 }
@@ -94,6 +98,10 @@ pub fn list() -> Vec<moltbot_protocol::CommandEntry> {
     COMMANDS.iter().map(entry).collect()
 }
 
+pub fn is_command(text: &str) -> bool {
+    parse(text).is_some()
+}
+
 /// Only a whole first word counts, so `/new/plan.md` and `/newer` are ordinary text.
 fn parse(text: &str) -> Option<(&'static Command, &str)> {
     let text = text.trim().trim_start_matches('\u{feff}').strip_prefix(['/', '／'])?;
@@ -103,25 +111,30 @@ fn parse(text: &str) -> Option<(&'static Command, &str)> {
     Some((COMMANDS.iter().find(is_named)?, rest.trim()))
 }
 
-impl Needs {
+impl Command {
     /// What keeps the sender of `message` from the command, if anything does.
-    fn lack(self, message: &Inbound, has_arguments: bool) -> Option<&'static str> {
+    fn lack(&self, message: &Inbound, has_arguments: bool) -> Option<&'static str> {
         let rights = message.rights.unwrap_or_default();
-        match self {
-            Self::Nothing => None,
+        let is_upkeep = matches!(self.action, Action::InTurn(InTurn::New | InTurn::Compact));
+        match self.needs {
+            Needs::Nothing => None,
+            _ if is_upkeep && rights.keeps_session => None,
+            _ if message.origin.is_guest && rights.keeps_session => {
+                Some("is for the owner, in a direct chat")
+            }
             _ if message.origin.is_guest => Some("is for the owner"),
-            Self::Owner => None,
-            Self::AdminToChange if !has_arguments => None,
-            Self::Admin | Self::AdminToChange => {
+            Needs::Owner => None,
+            Needs::AdminToChange if !has_arguments => None,
+            Needs::Admin | Needs::AdminToChange => {
                 (!rights.is_admin).then_some("needs the scope operator.admin")
             }
-            Self::Approvals => (!rights.answers_questions).then_some("needs the scope operator.approvals"),
+            Needs::Approvals => (!rights.answers_questions).then_some("needs the scope operator.approvals"),
         }
     }
 }
 
 fn help(message: &Inbound) -> String {
-    let usable = COMMANDS.iter().filter(|command| command.needs.lack(message, false).is_none());
+    let usable = COMMANDS.iter().filter(|command| command.lack(message, false).is_none());
     let lines = usable.map(|Command { names, arguments, summary, .. }| {
         format!("- {}: {summary}", format!("/{} {arguments}", names[0]).trim_end())
     });
@@ -165,11 +178,11 @@ mod tests {
                 (format!("/{}", command.names[0]), None, false);
             assert!(Invocation::of(&message).is_none());
             (message.rights, message.origin.is_guest) =
-                (Some(Rights { is_admin: true, answers_questions: true }), true);
+                (Some(Rights { is_admin: true, answers_questions: true, keeps_session: false }), true);
             if Invocation::of(&message).unwrap().refusal().is_none() {
                 allowed.push(command.names[0]);
             }
         }
-        assert_eq!(allowed, ["stop", "status", "help"]);
+        assert_eq!(allowed, ["stop", "status", "whoami", "help"]);
     }
 }

@@ -1,4 +1,4 @@
-//! `/status` and `/usage`.
+//! `/status`, `/whoami` and `/usage`.
 
 use moltbot_agent::{Today, UsageReport};
 use moltbot_protocol::visible;
@@ -33,6 +33,12 @@ pub(super) async fn status(shared: &Shared, message: &Inbound) -> Reply {
         lines.push(Today::read(agents.broker().database(), &shared.config()).await?.to_string());
     }
     Ok(lines.join("\n"))
+}
+
+pub(super) fn who_am_i(Inbound { origin, session, .. }: &Inbound) -> String {
+    let role = if origin.is_guest { "a guest" } else { "the owner" };
+    let id = origin.sender.as_ref().map(|id| format!("\nId: `{}:{}`", origin.channel, visible(id)));
+    format!("Here you are {role}.{}\nChat: `{}`", id.unwrap_or_default(), visible(session.rest()))
 }
 
 pub(super) async fn usage(shared: &Shared) -> Reply {

@@ -34,6 +34,7 @@ pub(super) enum AtOnce {
     Help,
     Stop,
     Status,
+    WhoAmI,
     Usage,
     Approve,
     Set(Setting),
@@ -69,6 +70,13 @@ pub(super) static COMMANDS: &[Command] = &[
         summary: "Show what this session is doing",
         needs: Needs::Nothing,
         action: Action::AtOnce(AtOnce::Status),
+    },
+    Command {
+        names: &["whoami", "id"],
+        arguments: "",
+        summary: "Show your id, and whether you speak as the owner here",
+        needs: Needs::Nothing,
+        action: Action::AtOnce(AtOnce::WhoAmI),
     },
     Command {
         names: &["model"],

@@ -1,6 +1,9 @@
 //! A message for the agent, in the form in which the inbox stores it.
 
+use std::collections::BTreeSet;
+
 use moltbot_agent::Attachment;
+use moltbot_broker::TextOrigin;
 use moltbot_config::QueueMode;
 use moltbot_store::SessionKey;
 use serde::{Deserialize, Serialize};
@@ -26,6 +29,9 @@ pub struct Inbound {
     pub extra_system_prompt: Option<String>,
     /// Takes the place of `agents.defaults.timeoutSeconds`.
     pub timeout_ms: Option<u64>,
+    /// Whose words it carries besides its sender's.
+    #[serde(default)]
+    pub origins: BTreeSet<TextOrigin>,
     /// Present if another session wrote it.
     pub relay: Option<crate::teamwork::Relay>,
 }
@@ -42,6 +48,7 @@ impl Inbound {
             queue_mode: None,
             extra_system_prompt: None,
             timeout_ms: None,
+            origins: BTreeSet::new(),
             relay: None,
         }
     }
@@ -70,6 +77,7 @@ impl Inbound {
     /// A turn has one authority, one prompt and one time limit.
     pub(super) fn can_share_a_turn_with(&self, other: &Self) -> bool {
         self.origin.is_guest == other.origin.is_guest
+            && self.origins.is_subset(&other.origins)
             && self.relay.is_none()
             && other.relay.is_none()
             && self.extra_system_prompt == other.extra_system_prompt

@@ -104,6 +104,7 @@ impl Runs {
             queue: Some(self.clone()),
             ..Turn::new(message.session.clone(), "")
         };
+        turn.origins.extend(message.origins.iter().cloned());
         if message.origin.is_guest {
             turn.principal = Principal::Guest;
         }

@@ -53,7 +53,7 @@ pub(super) fn inbound(call: &Call, session: SessionKey, send: ChatSend) -> Resul
     let (is_admin, answers_questions) =
         (peer.grant.allows(&Scope::Admin), peer.grant.allows(&Scope::Approvals));
     Ok(Inbound {
-        rights: Some(Rights { is_admin, answers_questions }),
+        rights: Some(Rights { is_admin, answers_questions, ..Rights::default() }),
         attachments: attachments.collect::<Result<_, _>>()?,
         queue_mode: send.queue_mode.map(|mode| match mode {
             protocol::QueueMode::Followup => QueueMode::Followup,

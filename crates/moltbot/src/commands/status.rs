@@ -117,6 +117,7 @@ fn show(config: &Config, state: &str, status: &StatusResult) -> io::Result<()> {
     print(format_args!("Config:   {}", status.config_path))?;
     print(format_args!("Model:    {}", if model.is_empty() { "none" } else { &model }))?;
     print(format_args!("Agents:   {}", agents.join(", ")))?;
+    status.channel_summary.iter().try_for_each(|account| print(format_args!("Chat app: {account}")))?;
     print(format_args!("Sessions: {}", status.sessions.count))?;
     for session in &status.sessions.recent {
         let time = local_time(config, session.recent.updated_at.unwrap_or_default().cast_signed());

@@ -18,7 +18,7 @@ fn every_listed_command_ends_once_with_no_model_call() {
     let mut socket = gateway.connect();
     let help = socket.chat("main", "／HELP");
     let listed = socket.call("commands.list", json!({}));
-    assert_eq!(listed["commands"].as_array().unwrap().len(), 13);
+    assert_eq!(listed["commands"].as_array().unwrap().len(), 14);
     for command in listed["commands"].as_array().unwrap() {
         assert_has(&help, &format!("- /{}", command["name"].as_str().unwrap()));
         for alias in command["textAliases"].as_array().unwrap() {

@@ -9,7 +9,7 @@ use moltbot_testkit::{Gate, Gateway, Reply, ScriptedModel, Socket, TOKEN, Value,
 const COMMENTED: &str = r#"// 我的设置
 {
   gateway: { port: 18000, /* not the usual one */ auth: { token: 'THE_TOKEN' } },
-  channels: { telegram: { botToken: "${BOT_TOKEN}" } },
+  channels: { telegram: { enabled: false, botToken: "${BOT_TOKEN}" } },
   models: { providers: { p: {
     baseUrl: "http://127.0.0.1:1/v1",
     apiKey: "sk-a-real-key", // from the dashboard
