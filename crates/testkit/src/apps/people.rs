@@ -101,4 +101,14 @@ impl Attachment {
         };
         Self { kind, name: name.into(), mime_type: mime_type.into(), bytes: bytes.into() }
     }
+
+    /// The framing of one second of Opus in Ogg, with no checksums and no sound.
+    pub fn voice_note() -> Self {
+        let page = |flags: u8, samples: u64, packet: &[u8]| {
+            let lengths = [1, packet.len() as u8];
+            [b"OggS\0", &[flags][..], &samples.to_le_bytes(), &[0; 12], &lengths, packet].concat()
+        };
+        let head = page(2, 0, b"OpusHead\x01\x01\0\0\x80\xbb\0\0\0\0\0");
+        Self::new("note.ogg", "audio/ogg", [head, page(4, 48_000, b"\xf8\xff\xfe")].concat())
+    }
 }
