@@ -35,7 +35,7 @@ const VARIABLES: [(&str, &str, &str); 5] = [
 ];
 /// What the adapters and the outbox read from [`ChannelAccount::settings`].
 const OTHERS_KEYS: &str =
-    "apiRoot autoJoin autoJoinAllowlist companionPath homeserver name replyToMode selfChatMode";
+    "apiRoot autoJoin autoJoinAllowlist companionPath homeserver intents name replyToMode selfChatMode";
 
 #[derive(Debug, Clone, Default)]
 pub struct Channels {
