@@ -159,7 +159,7 @@ pub(crate) async fn dial(client: &Client, address: &str) -> Result<Socket> {
 }
 
 /// The body, unless it is over `max_bytes`.
-async fn read(mut response: Response, max_bytes: u64) -> Result<Option<Bytes>> {
+pub(crate) async fn read(mut response: Response, max_bytes: u64) -> Result<Option<Bytes>> {
     if response.content_length().is_some_and(|length| length > max_bytes) {
         return Ok(None);
     }

@@ -18,3 +18,8 @@ pub use error::{Error, Result};
 pub use message::{
     Address, Button, ChatKind, Content, File, Incoming, Media, MediaKind, MessageId, Outgoing, Quoted, Sender,
 };
+
+/// For caches, which a panic cannot leave in a state that matters.
+fn locked<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}
