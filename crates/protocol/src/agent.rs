@@ -36,6 +36,9 @@ pub struct AgentRun {
     /// The group or room.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub group_id: Option<String>,
+    /// Whether the reply also goes to the chat that those four name, as in [`Delivery`](crate::Delivery).
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub deliver: Option<bool>,
     /// Follows the system prompt, in this turn alone.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extra_system_prompt: Option<String>,

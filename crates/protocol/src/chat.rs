@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Method, ModelDefaults, SessionRow};
+use crate::{Delivery, Method, ModelDefaults, SessionRow};
 
 /// The short key of the owner's direct chat with an agent.
 pub const MAIN_SESSION: &str = "main";
@@ -32,6 +32,9 @@ pub struct ChatSend {
     /// What to do if a turn is running. Absent means the session's mode, or else the config's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub queue_mode: Option<QueueMode>,
+    /// Whether the reply also goes to a chat app.
+    #[serde(flatten)]
+    pub delivery: Delivery,
 }
 
 impl Method for ChatSend {
@@ -54,6 +57,7 @@ impl ChatSend {
             attachments: Vec::new(),
             timeout_ms: None,
             queue_mode: None,
+            delivery: Delivery::default(),
         }
     }
 }

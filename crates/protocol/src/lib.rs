@@ -37,6 +37,7 @@ mod handshake;
 mod identity;
 mod logs;
 mod node;
+mod outbox;
 mod presence;
 mod run;
 mod schema;
@@ -83,6 +84,10 @@ pub use node::{
     NodeCancel, NodeDescribe, NodeDescribeResult, NodeError, NodeEvent, NodeInfo, NodeInvoke,
     NodeInvokeResult, NodeList, NodeListResult, NodePayload, NodeReceipt, NodeReply, NodeRequest, SkillsBins,
     SkillsBinsResult,
+};
+pub use outbox::{
+    Delivery, MessageSend, MessageSendResult, OutboxChangeResult, OutboxDrop, OutboxEntry, OutboxList,
+    OutboxListResult, OutboxRetry,
 };
 pub use presence::{Presence, PresenceEvent, SystemPresence};
 pub use run::{

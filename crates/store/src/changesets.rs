@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use rusqlite::{OptionalExtension, Row, params};
+use rusqlite::{Connection, OptionalExtension, Row, params};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -157,6 +157,13 @@ pub fn latest_undoable(database: &Database) -> Pending<Option<i64>> {
             "SELECT id FROM changesets WHERE state = 'landed' AND undoes IS NULL ORDER BY id DESC LIMIT 1";
         Ok(connection.query_row(query, [], |row| row.get(0)).optional()?)
     })
+}
+
+/// Whether a change that `session` has made since then, in Unix milliseconds, still stands.
+pub fn landed_since(connection: &Connection, session: &str, since: i64) -> Result<bool> {
+    let query =
+        "SELECT 1 FROM changesets WHERE at >= ? AND session = ? AND state = 'landed' AND undoes IS NULL";
+    Ok(connection.prepare_cached(query)?.exists(params![since, session])?)
 }
 
 /// The id, locker and journal of each changeset that was begun and not finished, newest first.

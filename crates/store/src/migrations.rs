@@ -16,6 +16,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/005-usage.sql"),
     include_str!("../migrations/006-errands.sql"),
     include_str!("../migrations/007-channels.sql"),
+    include_str!("../migrations/008-outbox.sql"),
 ];
 
 /// Brings the schema up to date, all at once or not at all.
