@@ -26,6 +26,7 @@ pub struct Config {
     pub queue: crate::QueueSettings,
     pub budget: crate::BudgetSettings,
     pub channels: crate::Channels,
+    pub send_policy: crate::SendPolicy,
     /// What the owner should be told, once.
     pub warnings: Vec<Diagnostic>,
     /// The config file, present or not, with its includes and the `.env` files that were read. Whoever can
@@ -163,6 +164,7 @@ impl Config {
             memory_search,
             budget,
             channels,
+            send_policy: session.send_policy,
             warnings,
             sources,
             absent_env: None,

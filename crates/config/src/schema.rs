@@ -27,9 +27,10 @@ pub(crate) struct Root {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 pub(crate) struct Session {
     pub reset: crate::ResetSettings,
+    pub send_policy: crate::SendPolicy,
 }
 
 #[derive(Default, Deserialize)]

@@ -98,7 +98,7 @@ fn inherited_keys(parents: &[&str]) -> &'static str {
         ["gateway", "http", "endpoints", _] => "files images maxBodyBytes maxImageParts maxUrlParts",
         ["session"] => {
             "agentToAgent dmScope identityLinks idleMinutes mainKey maintenance resetByChannel resetByType \
-             resetTriggers scope sendPolicy store typingIntervalSeconds typingMode"
+             resetTriggers scope store typingIntervalSeconds typingMode"
         }
         [.., "compaction"] => "keepRecentTokens maxHistoryShare mode model reserveTokens",
         [.., "compaction", "memoryFlush"] => {

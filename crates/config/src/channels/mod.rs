@@ -34,8 +34,8 @@ const VARIABLES: [(&str, &str, &str); 5] = [
     ("matrix", "accessToken", "MATRIX_ACCESS_TOKEN"),
 ];
 /// What the adapters and the outbox read from [`ChannelAccount::settings`].
-const OTHERS_KEYS: &str =
-    "apiRoot autoJoin autoJoinAllowlist companionPath homeserver intents name replyToMode selfChatMode";
+const OTHERS_KEYS: &str = "apiRoot autoJoin autoJoinAllowlist companionPath homeserver intents name replyToMode selfChatMode \
+     streaming streamMode textChunkLimit";
 
 #[derive(Debug, Clone, Default)]
 pub struct Channels {
