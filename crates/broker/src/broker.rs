@@ -8,6 +8,7 @@ use moltbot_policy::{Places, Policy, Principal, RuleError, Rules};
 use moltbot_store::{Database, changesets};
 
 use crate::gate::{Gate, Mode};
+use crate::messages::Chats;
 use crate::sessions::Team;
 use crate::vault::Vault;
 use crate::{Approver, Error, Nodes, Run, UndoError, Undone, commit, native, net, undo};
@@ -21,6 +22,7 @@ struct Shared {
     approver: OnceLock<Arc<dyn Approver>>,
     nodes: OnceLock<Arc<dyn Nodes>>,
     team: OnceLock<Arc<dyn Team>>,
+    chats: OnceLock<Arc<dyn Chats>>,
     net: net::BrokerState,
     native: native::BrokerState,
 }
@@ -47,6 +49,7 @@ impl Broker {
                 approver: OnceLock::new(),
                 nodes: OnceLock::new(),
                 team: OnceLock::new(),
+                chats: OnceLock::new(),
                 net: Default::default(),
                 native: Default::default(),
             }));
@@ -75,6 +78,11 @@ impl Broker {
     /// Names the way to other sessions; the first call counts.
     pub fn set_team(&self, team: Arc<dyn Team>) {
         self.0.team.get_or_init(|| team);
+    }
+
+    /// Names the way to the chat apps; the first call counts.
+    pub fn set_chats(&self, chats: Arc<dyn Chats>) {
+        self.0.chats.get_or_init(|| chats);
     }
 
     pub fn begin(&self, caller: Caller) -> Run {
@@ -125,6 +133,10 @@ impl Broker {
 
     pub(crate) fn team(&self) -> Option<&dyn Team> {
         self.0.team.get().map(Arc::as_ref)
+    }
+
+    pub(crate) fn chats(&self) -> Option<&dyn Chats> {
+        self.0.chats.get().map(Arc::as_ref)
     }
 
     pub(crate) fn approver(&self) -> Option<&dyn Approver> {

@@ -136,7 +136,7 @@ fn run_params(params: Value) -> Result<Value, Error> {
     }
 }
 
-fn abridged(text: &str) -> String {
+pub(crate) fn abridged(text: &str) -> String {
     match text.char_indices().nth(SHOWN_CHARS) {
         Some((end, _)) => format!("{}… ({} more bytes)", text.split_at(end).0, text.len() - end),
         None => text.to_owned(),

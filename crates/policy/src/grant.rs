@@ -31,6 +31,10 @@ pub enum Grant {
     Net(NetGrant),
     Spawn(SpawnGrant),
     Node(Box<NodeCommand>),
+    /// Sending messages to one chat.
+    Message {
+        to: String,
+    },
 }
 
 impl Grant {
@@ -43,6 +47,7 @@ impl Grant {
             Self::Net(grant) => grant.describe(places),
             Self::Spawn(grant) => grant.describe(places),
             Self::Node(grant) => grant.describe(),
+            Self::Message { to } => format!("send messages to {to}"),
         }
     }
 
@@ -56,13 +61,14 @@ impl Grant {
             Self::Net(grant) => grant.as_rule(places),
             Self::Spawn(grant) => grant.as_rule(places),
             Self::Node(grant) => grant.as_rule(),
+            Self::Message { to } => crate::message::as_rule(to),
         }
     }
 
     /// Whether the owner may answer "always". Some grants are too wide to outlive the run that asked.
     pub fn may_last(&self) -> bool {
         match self {
-            Self::Read { .. } | Self::Write { .. } | Self::Bulk { .. } => true,
+            Self::Read { .. } | Self::Write { .. } | Self::Bulk { .. } | Self::Message { .. } => true,
             Self::Net(grant) => grant.may_last(),
             Self::Spawn(grant) => grant.may_last(),
             Self::Node(grant) => grant.call.is_none(),

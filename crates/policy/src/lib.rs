@@ -7,6 +7,7 @@ mod decision;
 mod files;
 mod grant;
 mod guarded;
+pub mod message;
 pub mod net;
 pub mod node;
 mod pattern;
@@ -47,6 +48,7 @@ pub struct Policy {
     net: net::NetPolicy,
     spawn: spawn::SpawnPolicy,
     nodes: node::NodeRules,
+    messages: message::MessageRules,
     limits: Limits,
     otherwise: Otherwise,
     colleagues: Colleagues,
@@ -71,6 +73,7 @@ impl Policy {
             net: net::NetPolicy::new(&rules)?,
             spawn: spawn::SpawnPolicy::new(&rules, &places, read_link)?,
             nodes: rules.nodes.checked()?,
+            messages: rules.messages,
             places: places.resolved(read_link),
             files,
             limits: rules.limits.or_default(),

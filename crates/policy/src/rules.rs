@@ -8,6 +8,7 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use crate::Principal;
+use crate::message::MessageRules;
 use crate::node::NodeRules;
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
@@ -19,6 +20,7 @@ pub struct Rules {
     pub secrets: BTreeMap<String, SecretRule>,
     pub spawn: SpawnRules,
     pub nodes: NodeRules,
+    pub messages: MessageRules,
     pub limits: LimitRules,
     pub otherwise: Option<Otherwise>,
 }
@@ -114,7 +116,7 @@ impl Rules {
     pub(crate) fn merge(layers: &[&Self]) -> Self {
         let mut all = Self::default();
         for &layer in layers {
-            let Self { fs, net, env, secrets, spawn, nodes, limits, otherwise } = layer.clone();
+            let Self { fs, net, env, secrets, spawn, nodes, messages, limits, otherwise } = layer.clone();
             all.fs.read.extend(fs.read);
             all.fs.write.extend(fs.write);
             all.fs.deny.extend(fs.deny);
@@ -127,6 +129,8 @@ impl Rules {
             all.spawn.allow.extend(spawn.allow);
             all.nodes.allow.extend(nodes.allow);
             all.nodes.deny.extend(nodes.deny);
+            all.messages.allow.extend(messages.allow);
+            all.messages.deny.extend(messages.deny);
             all.limits.time_ms = limits.time_ms.or(all.limits.time_ms);
             all.limits.memory_mb = limits.memory_mb.or(all.limits.memory_mb);
             all.limits.lost_files = limits.lost_files.or(all.limits.lost_files);
@@ -142,6 +146,7 @@ impl Rules {
             Principal::Guest => Self {
                 fs: FsRules { deny: self.fs.deny, ..FsRules::default() },
                 net: NetRules { allow: Vec::new(), ..self.net },
+                messages: MessageRules { allow: Vec::new(), ..self.messages },
                 limits: self.limits,
                 ..Self::default()
             },

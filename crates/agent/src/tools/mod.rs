@@ -8,6 +8,7 @@ mod indirect;
 mod keep;
 mod masks;
 mod memory;
+mod message;
 mod multi_edit;
 mod nodes;
 mod output;

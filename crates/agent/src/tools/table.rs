@@ -14,7 +14,8 @@ use serde_json::Value;
 use self::Listing::{Declared, OnDemand};
 use super::output::{Failure, Outcome};
 use super::{
-    Tools, arguments, describe, edit, exec, indirect, memory, multi_edit, nodes, read, run, sessions, write,
+    Tools, arguments, describe, edit, exec, indirect, memory, message, multi_edit, nodes, read, run,
+    sessions, write,
 };
 
 static TABLE: LazyLock<Vec<Tool>> = LazyLock::new(|| {
@@ -34,6 +35,7 @@ static TABLE: LazyLock<Vec<Tool>> = LazyLock::new(|| {
         Tool::new(OnDemand, exec::process::declaration(), |tools, args| {
             exec::process::call(tools, args).boxed()
         }),
+        Tool::new(OnDemand, message::declaration(), |tools, args| message::call(tools, args).boxed()),
         Tool::new(OnDemand, nodes::declaration(), |tools, args| nodes::call(tools, args).boxed()),
         Tool::new(OnDemand, sessions::list::declaration(), |tools, args| {
             sessions::list::call(tools, args).boxed()

@@ -1,0 +1,64 @@
+//! Decisions about messages to chats.
+//!
+//! A message cannot be taken back, and may carry anything that the session has read. So only the chat that the
+//! work came from and the owner's own need no grant.
+
+use serde::Deserialize;
+
+use crate::{Decision, Grant, Policy, Principal, Reason};
+
+const ALLOW: &str = "policy.messages.allow";
+const DENY: &str = "policy.messages.deny";
+
+/// Each entry is a [`Recipient::name`], or the start of one and then `*`.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct MessageRules {
+    pub allow: Vec<String>,
+    pub deny: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Recipient {
+    /// The account and the chat, as in `telegram:-1001` or `slack/work:U024BE7LH`.
+    pub name: String,
+    pub relation: Relation,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Relation {
+    /// Where the running turn's reply goes.
+    CurrentChat,
+    Owner,
+    Other,
+}
+
+impl Policy {
+    pub fn decide_message(&self, Recipient { name, relation }: &Recipient, grants: &[Grant]) -> Decision {
+        let covering = |key, rules: &[String]| {
+            let rule = rules.iter().find(|rule| crate::node::matches(rule, name))?;
+            Some(Reason::Rule { key, rule: rule.clone() })
+        };
+        if let Some(reason) = covering(DENY, &self.messages.deny) {
+            return Decision::deny(reason);
+        }
+        let needed = Grant::Message { to: name.clone() };
+        match (relation, self.principal) {
+            _ if self.is_subagent() => Decision::deny(Reason::Subagent),
+            (Relation::CurrentChat, _) => Decision::allow(Reason::Preset("messages to the current chat")),
+            (_, Principal::Guest) => {
+                Decision::deny(Reason::Because("a guest may only send to its own chat".to_owned()))
+            }
+            (Relation::Owner, Principal::Owner) => Decision::allow(Reason::Preset("messages to the owner")),
+            (Relation::Other, Principal::Owner) => match covering(ALLOW, &self.messages.allow) {
+                Some(reason) => Decision::allow(reason),
+                None if grants.contains(&needed) => Decision::allow(Reason::Granted(needed)),
+                None => self.undecided(Reason::NoRule, needed),
+            },
+        }
+    }
+}
+
+pub(crate) fn as_rule(to: &str) -> String {
+    format!("add {to:?} to {ALLOW}")
+}
