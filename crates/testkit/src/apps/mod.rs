@@ -8,6 +8,7 @@ mod people;
 mod server;
 mod slack;
 mod stage;
+mod telegram;
 
 use serde_json::{Value, json};
 
@@ -16,6 +17,7 @@ pub use self::people::{ALICE, Attachment, BOB, Chat, FileKind, OWNER, Said, User
 pub use self::server::{Server, spoil};
 pub use self::slack::FakeSlack;
 pub use self::stage::{Button, Call, Fault, Shown, Stage};
+pub use self::telegram::FakeTelegram;
 use crate::Home;
 
 /// One bot account on one app. A breach of the app's spec fails the test when the fake is dropped.
