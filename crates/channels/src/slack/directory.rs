@@ -1,7 +1,7 @@
 //! What events leave out: the names of people and channels, and the message that began a thread.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use serde::Deserialize;
@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::api::Api;
-use crate::{Error, Result};
+use crate::{Error, Result, locked};
 
 /// Slack wants an envelope acknowledged within three seconds, and a message is of use without these details.
 const PATIENCE: Duration = Duration::from_millis(1500);
@@ -87,13 +87,12 @@ struct Cache<T>(Mutex<HashMap<String, (Instant, T)>>);
 
 impl<T: Clone> Cache<T> {
     async fn get(&self, key: &str, fetch: impl Future<Output = Result<T>>) -> Result<T> {
-        let entries = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let known = entries().get(key).filter(|(since, _)| since.elapsed() < LIFETIME).cloned();
+        let known = locked(&self.0).get(key).filter(|(since, _)| since.elapsed() < LIFETIME).cloned();
         if let Some((_, value)) = known {
             return Ok(value);
         }
         let value = fetch.await?;
-        let mut entries = entries();
+        let mut entries = locked(&self.0);
         if entries.len() >= CAPACITY {
             entries.clear();
         }

@@ -34,7 +34,7 @@ const VARIABLES: [(&str, &str, &str); 5] = [
     ("matrix", "accessToken", "MATRIX_ACCESS_TOKEN"),
 ];
 /// What the adapters and the outbox read from [`ChannelAccount::settings`].
-const OTHERS_KEYS: &str = "apiRoot autoJoin autoJoinAllowlist companionPath homeserver intents name replyToMode selfChatMode \
+const OTHERS_KEYS: &str = "apiRoot autoJoin autoJoinAllowlist companionPath homeserver intents mode name replyToMode selfChatMode \
      streaming streamMode textChunkLimit";
 
 #[derive(Debug, Clone, Default)]

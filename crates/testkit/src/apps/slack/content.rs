@@ -9,6 +9,9 @@ use crate::apps::Button;
 
 pub const SECTION_LIMIT: usize = 3000;
 
+/// A marker next to one of these is shown as it is.
+const INVISIBLE: [char; 3] = ['\u{ad}', '\u{200b}', '\u{2060}'];
+
 pub struct Content {
     pub text: String,
     pub markup: String,
@@ -94,16 +97,22 @@ fn render(markup: &str) -> Result<String, Refusal> {
         0 => part.split('\n').map(render_line).collect::<Vec<_>>().join("\n"),
         _ => part.trim_matches('\n').to_owned(),
     });
-    let text = blocks.collect::<String>().replace(['\u{200b}', '\u{2060}'], "");
+    let text = blocks.collect::<String>().replace(INVISIBLE, "");
     Ok(text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&"))
 }
 
 fn render_line(line: &str) -> String {
-    let spans = line.split('`').enumerate().map(|(index, span)| match index % 2 {
-        0 => ['*', '_', '~'].into_iter().fold(span.to_owned(), without_pairs),
-        _ => span.to_owned(),
-    });
-    spans.collect()
+    let (mut text, mut rest) = (String::new(), line);
+    let emphasised = |prose: &str| ['*', '_', '~'].into_iter().fold(prose.to_owned(), without_pairs);
+    while let Some((before, (code, after))) = rest
+        .split_once('`')
+        .and_then(|(before, tail)| Some((before, tail.split_once('`')?)))
+        .filter(|(_, (code, _))| !code.starts_with(INVISIBLE))
+    {
+        text += &(emphasised(before) + code);
+        rest = after;
+    }
+    text + &emphasised(rest)
 }
 
 /// A marker counts only at the edge of a word, and only with a partner.
@@ -114,7 +123,7 @@ fn without_pairs(text: String, marker: char) -> String {
         let (before, after) =
             (at.checked_sub(1).and_then(|at| chars[at]), chars.get(at + 1).copied().flatten());
         let faces = |inner: Option<char>, outer: Option<char>| {
-            inner.is_some_and(|c| !c.is_whitespace() && c != '\u{200b}')
+            inner.is_some_and(|c| !c.is_whitespace() && !INVISIBLE.contains(&c))
                 && !outer.is_some_and(char::is_alphanumeric)
         };
         match opened {
