@@ -1,4 +1,4 @@
-//! The broker's questions, put to the gateway's clients.
+//! The broker's questions, put to the gateway's clients, and to the owner's chat if the turn answers there.
 
 use std::sync::Weak;
 
@@ -6,7 +6,7 @@ use moltbot_broker::{Answer, Approver, Question, Unanswered};
 use moltbot_protocol::{self as protocol, Decision, Lapse, Subject, visible};
 
 use crate::approvals::{self, Asking, Refused};
-use crate::{Shared, limits};
+use crate::{Shared, limits, outbox};
 
 /// The gateway owns the broker that owns this.
 pub struct Clients(pub Weak<Shared>);
@@ -17,17 +17,23 @@ impl Approver for Clients {
         let shared = self.0.upgrade().ok_or(Unanswered::NobodyThere)?;
         let session = question.session.as_deref().and_then(|key| shared.agents().session_key(key, None).ok());
         let turn = session.and_then(|session| shared.lanes.running(&session));
+        let chat = turn.as_ref().and_then(|turn| turn.destination.clone()).filter(|chat| chat.is_owners);
         // Whoever started the turn may have left, and can still answer from another client.
-        let has_audience = turn.as_ref().is_some_and(|turn| turn.sender_may_approve)
+        let has_audience = chat.is_some()
+            || turn.as_ref().is_some_and(|turn| turn.sender_may_approve)
             || shared.hub.has(|member| member.peer.takes_any_question());
         let subject = subject(question, turn.map(|turn| turn.run_id));
-        let asking = Asking { id: None, subject, patience: limits::QUESTION_TIME, has_audience };
+        let asking =
+            Asking { id: None, subject: subject.clone(), patience: limits::QUESTION_TIME, has_audience };
         let ticket = approvals::ask(&shared, asking)
             .inspect_err(|refused| tracing::warn!("a request was denied without asking: {refused}"))
             .map_err(|refused| match refused {
                 Refused::TooLong => Unanswered::TooLong,
                 _ => Unanswered::TooMany,
             })?;
+        if let Some(chat) = chat {
+            outbox::ask(&shared, chat, &subject, &ticket);
+        }
         let outcome = ticket.wait().await.ok_or(Unanswered::NobodyThere)?;
         match outcome.terminal_reason {
             Some(Lapse::NoRoute) => tracing::warn!(

@@ -21,6 +21,7 @@ mod listen;
 mod logs;
 mod methods;
 mod nodes;
+mod outbox;
 mod presence;
 mod reload;
 mod server;
@@ -56,6 +57,7 @@ struct Shared {
     nodes: nodes::InFlight,
     teamwork: teamwork::Board,
     channels: channels::Channels,
+    outbox: outbox::Outbox,
     connections: TaskTracker,
     /// Fires once the last run has ended and connections are to close.
     closing: CancellationToken,

@@ -46,6 +46,8 @@ pub const NODE_PARAMS_BYTES: usize = 8 * MIB;
 pub const COMMANDS_PER_NODE: usize = 128;
 
 pub const MESSAGE_BYTES: usize = 4 * MIB;
+/// Of a text that `send` or the `message` tool puts in a chat.
+pub const SENT_TEXT_BYTES: usize = 256 * 1024;
 pub const RUN_ID_BYTES: usize = 256;
 pub const ATTACHMENTS: usize = 64;
 pub const LABEL_CHARS: usize = 64;

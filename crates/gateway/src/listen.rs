@@ -69,6 +69,7 @@ impl Listening {
         // Messages left by the last gateway are queued before any client can add to them.
         let ready = async {
             listening.claim.publish(&listening.running)?;
+            crate::outbox::recover(shared).await.map_err(moltbot_agent::Error::from)?;
             lanes::recover(shared).await.map_err(moltbot_agent::Error::from)?;
             Ok(crate::teamwork::recover(shared).await.map_err(moltbot_agent::Error::from)?)
         };

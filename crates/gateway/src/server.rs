@@ -43,11 +43,13 @@ impl Gateway {
             nodes: Default::default(),
             teamwork: Default::default(),
             channels: Default::default(),
+            outbox: Default::default(),
             connections: Default::default(),
             closing: Default::default(),
         });
         shared.agents().broker().set_approver(Arc::new(approver::Clients(Arc::downgrade(&shared))));
         shared.agents().broker().set_nodes(Arc::new(crate::nodes::ForBroker(Arc::downgrade(&shared))));
+        shared.agents().broker().set_chats(Arc::new(crate::outbox::ForBroker(Arc::downgrade(&shared))));
         shared.agents().broker().set_team(Arc::new(crate::teamwork::Sessions(Arc::downgrade(&shared))));
         Ok(Self { server: http::Server::new(&shared), shared, listening: None, tasks: JoinSet::new() })
     }
@@ -89,6 +91,7 @@ impl Gateway {
         if timeout(RUNS_STOP_TIME, crate::lanes::stop(&self.shared)).await.is_err() {
             tracing::warn!("a run did not stop in time");
         }
+        self.shared.outbox.stop().await;
         self.tasks.shutdown().await;
         if let Some(listening) = &mut self.listening {
             listening.close().await;

@@ -1,5 +1,6 @@
 //! Chat apps: what comes in from them, and what goes out.
 
+pub mod people;
 pub mod registry;
 
 /// What the gateway keeps for its chat apps.

@@ -11,6 +11,7 @@ use tokio_util::sync::CancellationToken;
 use super::follow::News;
 use super::message::Envelope;
 use super::{Following, Inbound, State, ending, run};
+use crate::outbox::Reply;
 use crate::{Shared, limits, locked};
 
 /// A message whose run has not ended.
@@ -158,6 +159,11 @@ impl Job {
 
     pub fn message(&self) -> &Inbound {
         &self.envelope.message
+    }
+
+    /// What it owes a chat, if anything.
+    pub fn reply(&self) -> Option<Reply> {
+        Reply::to(self.message(), self.envelope.id.as_deref()?)
     }
 
     pub fn is_acknowledged(&self) -> bool {

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::commands::{InTurn, Invocation, Rights};
+use crate::outbox::Destination;
 
 /// All that is needed to run a message, also after a restart. New fields need a default.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -32,6 +33,8 @@ pub struct Inbound {
     /// Whose words it carries besides its sender's.
     #[serde(default)]
     pub origins: BTreeSet<TextOrigin>,
+    /// The chat that gets the reply, besides the gateway's clients.
+    pub destination: Option<Destination>,
     /// Present if another session wrote it.
     pub relay: Option<crate::teamwork::Relay>,
 }
@@ -49,6 +52,7 @@ impl Inbound {
             extra_system_prompt: None,
             timeout_ms: None,
             origins: BTreeSet::new(),
+            destination: None,
             relay: None,
         }
     }
@@ -74,7 +78,7 @@ impl Inbound {
         other.origin.is_guest || !self.origin.is_guest
     }
 
-    /// A turn has one authority, one prompt and one time limit.
+    /// A turn has one authority, one prompt, one time limit and one destination.
     pub(super) fn can_share_a_turn_with(&self, other: &Self) -> bool {
         self.origin.is_guest == other.origin.is_guest
             && self.origins.is_subset(&other.origins)
@@ -82,6 +86,10 @@ impl Inbound {
             && other.relay.is_none()
             && self.extra_system_prompt == other.extra_system_prompt
             && self.timeout_ms == other.timeout_ms
+            && match (&self.destination, &other.destination) {
+                (Some(own), Some(others)) => own.is_same_place(others),
+                (own, others) => own == others,
+            }
     }
 
     /// Tells a repeat from another message under the same key, without keeping the text.

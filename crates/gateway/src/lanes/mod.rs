@@ -37,6 +37,7 @@ use crate::{Shared, locked};
 pub struct RunningTurn {
     pub run_id: String,
     pub sender_may_approve: bool,
+    pub destination: Option<crate::outbox::Destination>,
     /// Present if another session caused the turn.
     pub chain: Option<crate::teamwork::Chain>,
 }
@@ -145,6 +146,7 @@ impl Lanes {
         Some(RunningTurn {
             run_id: message.run_id.clone(),
             sender_may_approve: message.origin.may_approve,
+            destination: message.destination.clone(),
             chain: message.relay.as_ref().map(|relay| relay.chain.clone()),
         })
     }

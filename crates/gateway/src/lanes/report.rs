@@ -25,7 +25,7 @@ const NOTABLE_WAIT_MS: u64 = 1000;
 
 pub(super) struct Report {
     shared: Arc<Shared>,
-    job: Arc<Job>,
+    pub job: Arc<Job>,
     started_at: Option<u64>,
     /// Whether clients of version 3 are told of tool calls.
     is_verbose: bool,

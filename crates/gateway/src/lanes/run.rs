@@ -10,6 +10,7 @@ use moltbot_models::{Message, StopReason};
 use moltbot_policy::Principal;
 use moltbot_store::inbox;
 use tokio::sync::Notify;
+use tokio_util::sync::CancellationToken;
 
 use super::ending::Closing;
 use super::in_turn::{self, Next};
@@ -17,7 +18,7 @@ use super::lane::{Job, Stop};
 use super::report::Report;
 use super::{Answer, End, database, watchers};
 use crate::commands::Failure;
-use crate::{Shared, describe, limits, locked};
+use crate::{Shared, describe, limits, locked, outbox};
 
 /// The runs that share a turn.
 struct Runs {
@@ -26,14 +27,17 @@ struct Runs {
     is_verbose: bool,
     reports: Mutex<Vec<Report>>,
     closing: Mutex<Option<Closing>>,
+    /// Fires before the outcome is stored.
+    over: CancellationToken,
 }
 
 pub(super) async fn run(shared: &Arc<Shared>, job: Arc<Job>, stop: &Stop) {
     let (agents, session) = (shared.agents(), &job.message().session);
     let entry = agents.session(session).await.ok().flatten();
     let is_verbose = entry.is_some_and(|entry| matches!(entry.text("verboseLevel"), Some("on" | "full")));
-    let (reports, closing) = Default::default();
-    let runs = Arc::new(Runs { shared: shared.clone(), first: job.clone(), is_verbose, reports, closing });
+    let (reports, closing, over) = Default::default();
+    let runs =
+        Arc::new(Runs { shared: shared.clone(), first: job.clone(), is_verbose, reports, closing, over });
     runs.start(job.clone());
 
     let is_given_up = job.tries >= Some(limits::TRIES);
@@ -51,6 +55,11 @@ pub(super) async fn run(shared: &Arc<Shared>, job: Arc<Job>, stop: &Stop) {
     let begun = locked(&runs.closing).take();
     begun.unwrap_or_else(|| runs.close(&end, None)).finish(shared).await;
 
+    if let Some(chat) = &job.message().destination
+        && chat.account.app == job.message().origin.channel
+    {
+        chat.remember(shared, session).await;
+    }
     // The note keeps the next turn from taking the message up. It comes last, as the transcript may be the culprit.
     if is_given_up {
         match agents.inject(session, format!("[{}]", given_up())).await {
@@ -108,6 +117,9 @@ impl Runs {
         if message.origin.is_guest {
             turn.principal = Principal::Guest;
         }
+        if let Some(reply) = self.first.reply() {
+            outbox::attend(&self.shared, reply, self.first.follow(), self.over.clone());
+        }
         let news = Notify::new();
         let sink = |event: Event<'_>| match event {
             Event::Stored(stored) => self.stored(stored),
@@ -157,6 +169,7 @@ impl Runs {
     }
 
     fn close(&self, end: &End, answer: Option<Answer>) -> Closing {
+        self.over.cancel();
         Closing::begin(&self.shared, mem::take(&mut locked(&self.reports)), end, answer)
     }
 

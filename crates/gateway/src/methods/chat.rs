@@ -20,7 +20,9 @@ impl Serve for ChatSend {
     async fn serve(self, call: Call) -> Result<ChatSendResult, ErrorShape> {
         let session = session(&call, &self.session_key, self.agent_id.as_deref())?;
         let run_id = self.idempotency_key.clone();
-        let message = inbound(&call, session, self).map_err(invalid_params::<Self>)?;
+        let destination = super::outbox::destination(&call, &session, self.delivery.clone()).await?;
+        let message =
+            Inbound { destination, ..inbound(&call, session, self).map_err(invalid_params::<Self>)? };
         let accepted = lanes::accept(&call.shared, message, call.answered).await.map_err(refusal)?;
         let status = match (accepted.is_repeat, accepted.run.has_ended()) {
             (false, _) => SendStatus::Started,

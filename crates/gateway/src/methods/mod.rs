@@ -8,6 +8,7 @@ mod devices;
 mod health;
 mod logs;
 mod nodes;
+mod outbox;
 mod sessions;
 mod status;
 
@@ -45,6 +46,10 @@ static METHODS: &[Entry] = &[
     Entry::new::<protocol::ChatInject>(Scope::Admin),
     Entry::new::<protocol::AgentRun>(Scope::Write),
     Entry::new::<protocol::AgentWait>(Scope::Write),
+    Entry::new::<protocol::MessageSend>(Scope::Write),
+    Entry::new::<protocol::OutboxList>(Scope::Read),
+    Entry::new::<protocol::OutboxRetry>(Scope::Write),
+    Entry::new::<protocol::OutboxDrop>(Scope::Write),
     Entry::new::<protocol::SessionsList>(Scope::Read),
     Entry::new::<protocol::SessionsDescribe>(Scope::Read),
     Entry::new::<protocol::SessionsResolve>(Scope::Read),

@@ -107,7 +107,8 @@ async fn begin(shared: &Arc<Shared>, errand: &Errand) -> Result<Begun, Error> {
         return Err(refused("EDEADLK", message));
     }
 
-    let debt = Debt::new(run_id.clone(), errand, chain.clone());
+    let destination = shared.lanes.running(from).and_then(|turn| turn.destination);
+    let debt = Debt::new(run_id.clone(), errand, chain.clone(), destination);
     let stored = is_durable.then(|| json!(debt).to_string());
     if !errands::add(&lanes::database(shared), run_id.clone(), chain.id.clone(), stored, MAX_PER_CHAIN)
         .await?

@@ -11,7 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use super::board::Posting;
 use super::{Chain, Relay, relayed, wording};
-use crate::lanes::{self, End, Outcome, Refused};
+use crate::lanes::{self, End, Inbound, Outcome, Refused};
+use crate::outbox::Destination;
 use crate::{Shared, describe};
 
 /// A reply that is owed. This is the stored form.
@@ -26,6 +27,8 @@ pub(super) struct Debt {
     pub is_subagent: bool,
     pub label: Option<String>,
     is_temporary: bool,
+    /// The chat of the turn that began the errand, which hears what the sender makes of the report.
+    destination: Option<Destination>,
 }
 
 /// Takes up the errands that an earlier gateway left open. The lanes must have recovered first.
@@ -46,7 +49,7 @@ pub async fn recover(shared: &Arc<Shared>) -> moltbot_store::Result<()> {
 }
 
 impl Debt {
-    pub fn new(run_id: String, errand: &Errand, chain: Chain) -> Self {
+    pub fn new(run_id: String, errand: &Errand, chain: Chain, destination: Option<Destination>) -> Self {
         let subagent = errand.subagent.as_ref();
         Self {
             version: 1,
@@ -57,6 +60,7 @@ impl Debt {
             is_subagent: subagent.is_some(),
             label: subagent.and_then(|subagent| subagent.label.clone()),
             is_temporary: subagent.is_some_and(|subagent| subagent.is_temporary),
+            destination,
         }
     }
 
@@ -75,7 +79,7 @@ impl Debt {
             let relay = Relay { chain: self.chain.clone(), origins };
             let report =
                 relayed(format!("report-{}", self.run_id), &self.worker, self.sender.clone(), text, relay);
-            match lanes::submit(shared, report).await {
+            match lanes::submit(shared, Inbound { destination: self.destination.clone(), ..report }).await {
                 Ok(_) | Err(Refused::Conflict) => {}
                 Err(error) => return self.postpone(&error),
             }

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::bail;
 use moltbot_config::Config;
-use moltbot_protocol::{ChatSend, Client, ClientError, MAIN_SESSION, SessionsResolve};
+use moltbot_protocol::{ChatSend, Client, ClientError, Delivery, MAIN_SESSION, SessionsResolve};
 use serde_json::json;
 use uuid::Uuid;
 
@@ -31,6 +31,15 @@ pub struct Args {
     /// The session with this id, as `moltbot sessions` lists it, or else the key explicit:ID
     #[arg(long, value_name = "ID", conflicts_with = "session_key")]
     session_id: Option<String>,
+    /// Also send the reply to a chat: the session's own, or else the owner's
+    #[arg(long, conflicts_with = "local")]
+    deliver: bool,
+    /// The app to deliver on, or APP/ACCOUNT
+    #[arg(long, value_name = "APP", alias = "reply-channel", requires = "deliver")]
+    channel: Option<String>,
+    /// The chat to deliver to: the app's id for it, or user:ID
+    #[arg(long, value_name = "CHAT", alias = "reply-to", requires = "deliver", allow_hyphen_values = true)]
+    to: Option<String>,
     /// Run the turn in this process even if the gateway is running
     #[arg(long)]
     local: bool,
@@ -54,6 +63,11 @@ pub async fn run(args: Args, config: Config) -> anyhow::Result<ExitCode> {
     };
     let mut send = ChatSend::new(session, args.message, Uuid::new_v4());
     send.agent_id = args.agent;
+    if args.deliver {
+        // With a channel named, having nowhere to deliver is an error.
+        let channel = args.channel.or(Some("last".into()));
+        send.delivery = Delivery { deliver: Some(true), channel, account_id: None, to: args.to };
+    }
     let view = if args.json { View::silent() } else { View::new() };
     let terminate = signals::terminate()?;
     let outcome = turn::take(&mut link.client, &send, view, terminate).await;
