@@ -2,6 +2,7 @@
 //!
 //! An adapter is only its app's protocol. Access, routing, retries and the outbox are the gateway's.
 
+mod apps;
 mod channel;
 pub mod discord;
 mod error;
@@ -13,6 +14,7 @@ pub mod slack;
 pub mod telegram;
 pub mod whatsapp;
 
+pub use apps::{APPS, label, open};
 pub use channel::{Abilities, Channel, Identity, Port};
 pub use error::{Error, Result};
 pub use message::{

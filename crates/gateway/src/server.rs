@@ -59,6 +59,7 @@ impl Gateway {
         let listening = self.listening.insert(Listening::start(&self.shared, &self.server, port).await?);
         self.tasks.spawn(auth::follow_config(self.shared.clone()));
         self.tasks.spawn(crate::reload::follow_files(self.shared.clone()));
+        self.tasks.spawn(crate::channels::supervise(self.shared.clone()));
         self.tasks.spawn(crate::presence::announce(self.shared.clone()));
         tracing::info!("Moltbot {} started on {}", env!("CARGO_PKG_VERSION"), listening.running.url());
         Ok(listening.running.clone())

@@ -46,6 +46,7 @@ pub async fn status(config: &Config, agents: Option<&Agents>) -> Result<StatusRe
             defaults: defaults.unwrap_or_default(),
             recent: sessions.iter().take(RECENT_SESSIONS).map(|(key, entry)| row(key, entry)).collect(),
         },
+        channel_summary: crate::channels::status::summary(config, &Default::default()),
         problems: model.err().iter().map(ToString::to_string).collect(),
         ..StatusResult::default()
     })

@@ -1,7 +1,20 @@
-//! Chat apps: what comes in from them, and what goes out.
+//! The way in from chat apps. The way out is the `outbox`.
+//!
+//! The `supervisor` keeps a `listener` on each account, and the `registry` says how those are doing. A listener
+//! stores what `access` lets in, going by who `people` says the sender is. The `intake` takes it from there, by
+//! way of `routing` and `fetching`, to its lane.
 
+mod access;
+mod fetching;
+mod intake;
+mod listener;
 pub mod people;
 pub mod registry;
+mod routing;
+pub mod status;
+mod supervisor;
+
+pub use self::supervisor::supervise;
 
 /// What the gateway keeps for its chat apps.
 #[derive(Default)]

@@ -36,7 +36,7 @@ impl Registry {
 
     /// Waits, however long it takes, until the account is connected.
     pub async fn connected(&self, key: &AccountKey) -> Arc<dyn Channel> {
-        let mut changes = self.changes();
+        let mut changes = self.0.subscribe();
         loop {
             let live = changes.borrow_and_update().get(key).cloned();
             if let Some(Live { channel: Some(channel), state: State::Connected(_) }) = live {
@@ -51,12 +51,9 @@ impl Registry {
         Some(self.0.borrow().get(key)?.state.clone())
     }
 
-    pub fn all(&self) -> BTreeMap<AccountKey, Live> {
-        self.0.borrow().clone()
-    }
-
-    pub fn changes(&self) -> watch::Receiver<BTreeMap<AccountKey, Live>> {
-        self.0.subscribe()
+    /// Waits until an account that the config has dropped is no longer running.
+    pub async fn gone(&self, key: &AccountKey) {
+        let _ = self.0.subscribe().wait_for(|accounts| !accounts.contains_key(key)).await;
     }
 
     pub(super) fn insert(&self, key: AccountKey, live: Live) {

@@ -38,7 +38,7 @@ impl Serve for ConfigApply {
     }
 }
 
-async fn alone<T: Send + 'static>(
+pub(super) async fn alone<T: Send + 'static>(
     call: &Call,
     work: impl FnOnce(&Shared) -> Result<T, ErrorShape> + Send + 'static,
 ) -> Result<T, ErrorShape> {
@@ -109,7 +109,7 @@ fn hash(file: &ConfigFile) -> String {
     hex::encode(Sha256::new().chain_update(file.text().unwrap_or_default()).chain_update(*SALT).finalize())
 }
 
-fn refusal(error: Error) -> ErrorShape {
+pub(super) fn refusal(error: Error) -> ErrorShape {
     match error {
         Error::Io { .. } => ErrorShape::new(ErrorCode::Unavailable, error.to_string()),
         _ => ErrorShape::invalid(format!("invalid config: {error}"))

@@ -3,11 +3,12 @@
 use std::time::Instant;
 
 use moltbot_protocol::{AgentHealth, ErrorShape, Health, HealthResult, Heartbeat, SessionsHealth};
+use serde_json::json;
 
 use super::{Call, Serve, unavailable};
 use crate::reload::InForce;
 use crate::status::{index_path, recent};
-use crate::{Shared, now_ms};
+use crate::{Shared, channels, now_ms};
 
 const RECENT_SESSIONS: usize = 5;
 
@@ -36,6 +37,7 @@ impl Serve for Health {
         health.sessions = health.agents.first().map(|agent| agent.sessions.clone());
         health.problems = call.shared.live.problems();
         health.problems.extend(config.default_model().err().map(|advice| advice.to_string()));
+        health.problems.extend(channels::status::problems(&config, &call.shared.channels.registry));
         health.duration_ms = started.elapsed().as_millis() as u64;
         Ok(health)
     }
@@ -43,6 +45,15 @@ impl Serve for Health {
 
 /// The part that every handshake includes. It reads nothing from the disk.
 pub fn current_health(shared: &Shared) -> HealthResult {
-    let default_agent_id = shared.config().default_agent().id.clone();
-    HealthResult { ok: true, ts: now_ms(), default_agent_id, ..HealthResult::default() }
+    let config = shared.config();
+    let apps = channels::status::report(&config, &shared.channels.registry);
+    HealthResult {
+        ok: true,
+        ts: now_ms(),
+        channels: apps.channels.into_iter().map(|(app, account)| (app, json!(account))).collect(),
+        channel_order: apps.channel_order,
+        channel_labels: apps.channel_labels.into_iter().map(|(app, label)| (app, label.into())).collect(),
+        default_agent_id: config.default_agent().id.clone(),
+        ..HealthResult::default()
+    }
 }

@@ -2,6 +2,7 @@
 
 mod agent;
 mod approval;
+mod channels;
 mod chat;
 mod config;
 mod devices;
@@ -64,6 +65,11 @@ static METHODS: &[Entry] = &[
     Entry::new::<protocol::DeviceRemove>(Scope::Pairing),
     Entry::new::<protocol::TokenRotate>(Scope::Pairing),
     Entry::new::<protocol::TokenRevoke>(Scope::Pairing),
+    Entry::new::<protocol::ChannelsStatus>(Scope::Read),
+    Entry::new::<protocol::ChannelsLogout>(Scope::Admin),
+    Entry::new::<protocol::SenderList>(Scope::Pairing),
+    Entry::new::<protocol::SenderApprove>(Scope::Pairing),
+    Entry::new::<protocol::SenderRevoke>(Scope::Admin),
     Entry::new::<protocol::ApprovalList>(Scope::Approvals),
     Entry::new::<protocol::ApprovalResolve>(Scope::Approvals),
     Entry::new::<protocol::ApprovalRequest>(Scope::Approvals),

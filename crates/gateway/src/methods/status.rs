@@ -8,8 +8,8 @@ use moltbot_protocol::{
 };
 
 use super::{Call, Serve, unavailable};
-use crate::presence;
 use crate::reload::InForce;
+use crate::{channels, presence};
 
 impl Serve for Status {
     async fn serve(self, call: Call) -> Result<StatusResult, ErrorShape> {
@@ -17,6 +17,9 @@ impl Serve for Status {
         let mut status = crate::status(&config, Some(&agents)).await.map_err(unavailable)?;
         status.uptime_ms = Some(call.shared.started.elapsed().as_millis() as u64);
         status.problems = [call.shared.live.problems(), status.problems].concat();
+        let registry = &call.shared.channels.registry;
+        status.channel_summary = channels::status::summary(&config, registry);
+        status.problems.extend(channels::status::problems(&config, registry));
         Ok(status)
     }
 }

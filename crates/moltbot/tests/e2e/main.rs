@@ -17,6 +17,7 @@ mod gateway;
 mod glue;
 mod guests;
 mod http;
+mod inbound;
 mod intl;
 mod lanes;
 mod library;
