@@ -35,7 +35,7 @@ const VARIABLES: [(&str, &str, &str); 5] = [
 ];
 /// What the adapters and the outbox read from [`ChannelAccount::settings`].
 const OTHERS_KEYS: &str = "apiRoot autoJoin autoJoinAllowlist companionPath homeserver intents mode name replyToMode selfChatMode \
-     streaming streamMode textChunkLimit";
+     linkPreview pollTimeoutSeconds streaming streamMode textChunkLimit";
 
 #[derive(Debug, Clone, Default)]
 pub struct Channels {

@@ -25,11 +25,8 @@ pub async fn look_up(shared: &Shared, account: &AccountKey, sender: &str) -> mol
 }
 
 /// The owner's ids on every enabled account.
-pub async fn owners(shared: &Shared) -> Vec<(AccountKey, String)> {
-    let pairings = pairings::list(&lanes::database(shared)).await.unwrap_or_else(|error| {
-        tracing::error!("the owners who were paired cannot be read: {error}");
-        Vec::new()
-    });
+pub async fn owners(shared: &Shared) -> moltbot_store::Result<Vec<(AccountKey, String)>> {
+    let pairings = pairings::list(&lanes::database(shared)).await?;
     let (config, mut owners) = (shared.config(), Vec::new());
     for account in config.channels.accounts.iter().filter(|account| account.is_enabled) {
         let key = &account.key;
@@ -40,7 +37,7 @@ pub async fn owners(shared: &Shared) -> Vec<(AccountKey, String)> {
     }
     owners.sort();
     owners.dedup();
-    owners
+    Ok(owners)
 }
 
 pub(super) fn person(account: &AccountKey, sender: &str) -> Person {
