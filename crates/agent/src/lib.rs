@@ -31,6 +31,7 @@ mod standing;
 mod tokens;
 mod tools;
 mod turn;
+mod unattended;
 mod waits;
 pub mod workspace;
 
@@ -45,3 +46,4 @@ pub use event::{Compacted, Compaction, CompactionCause, Ending, Event, Input, Qu
 pub use masking::mask_log;
 pub use memory::{Findings, Indexed};
 pub use program::{Effects, FailedRun, Launch};
+pub use unattended::{LastWords, Watched};

@@ -101,6 +101,8 @@ fn kind(key: &SessionKey, principal: Principal) -> SessionKind {
     match principal {
         Principal::Guest => SessionKind::Guest,
         Principal::Owner if key.rest() == "main" => SessionKind::Main,
+        Principal::Owner if key.rest() == "cron:heartbeat" => SessionKind::Heartbeat,
+        Principal::Owner if key.rest() == "cron:boot" => SessionKind::Boot,
         Principal::Owner => SessionKind::Owner,
     }
 }

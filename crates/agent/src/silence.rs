@@ -1,6 +1,6 @@
-//! `NO_REPLY`, the word with which a model says nothing.
+//! `NO_REPLY` and `HEARTBEAT_OK`, the words with which a model says nothing.
 //!
-//! It is dropped from the start and the end of a reply. In the middle it is the subject of a sentence, and
+//! Either is dropped from the start and the end of a reply. In the middle it is the subject of a sentence, and
 //! stays. The transcript keeps it, so that the model can see that it chose to be silent.
 
 use std::mem;
@@ -9,7 +9,7 @@ use moltbot_models::{AssistantMessage, Block, Message};
 use moltbot_store::{History, Json};
 use serde_json::value::to_raw_value;
 
-const TOKEN: &str = "NO_REPLY";
+const TOKENS: [&str; 2] = ["NO_REPLY", "HEARTBEAT_OK"];
 /// What models put around it when it stands first.
 const DECORATION: [char; 5] = ['*', '`', '"', '.', '。'];
 
@@ -31,13 +31,12 @@ impl Filter {
                 _ => self.is_past_start = true,
             }
         }
-        let doubtful = match self.held.trim_end().strip_suffix(TOKEN) {
-            Some(before) => before.len(),
-            None => {
-                let mut starts = (1..TOKEN.len()).map(|length| TOKEN.split_at(length).0);
-                starts.find_map(|start| self.held.strip_suffix(start)).unwrap_or(&self.held).len()
-            }
+        let before = |token: &str| {
+            let mut starts = (1..token.len()).rev().map(|length| token.split_at(length).0);
+            let whole = self.held.trim_end().strip_suffix(token);
+            whole.or_else(|| starts.find_map(|start| self.held.strip_suffix(start))).map(str::len)
         };
+        let doubtful = TOKENS.into_iter().filter_map(before).min().unwrap_or(self.held.len());
         let held = self.held.split_off(doubtful);
         mem::replace(&mut self.held, held)
     }
@@ -49,12 +48,16 @@ impl Filter {
 }
 
 fn is_token(word: &str) -> bool {
-    word.trim_matches(DECORATION).eq_ignore_ascii_case(TOKEN)
+    TOKENS.iter().any(|token| word.trim_matches(DECORATION).eq_ignore_ascii_case(token))
 }
 
 fn may_become_token(word: &str) -> bool {
     let bare = word.trim_start_matches(DECORATION);
-    is_token(word) || TOKEN.get(..bare.len()).is_some_and(|start| start.eq_ignore_ascii_case(bare))
+    is_token(word)
+        || TOKENS
+            .iter()
+            .filter_map(|token| token.get(..bare.len()))
+            .any(|start| start.eq_ignore_ascii_case(bare))
 }
 
 /// What is shown of a whole text.
@@ -89,7 +92,7 @@ pub(crate) fn shown_history(History { entry, messages, total }: History) -> Hist
 }
 
 fn shown_json(stored: Json) -> Option<Json> {
-    let may_have_token = stored.get().contains("_REPLY") || stored.get().contains("_reply");
+    let may_have_token = ["_REPLY", "_reply", "_OK", "_ok"].iter().any(|end| stored.get().contains(end));
     match may_have_token.then(|| serde_json::from_str(stored.get())) {
         Some(Ok(Message::Assistant(reply))) => to_raw_value(&shown_message(&reply)?).ok().map(Json::from),
         _ => Some(stored),
@@ -107,6 +110,9 @@ mod tests {
             ("\n**no_reply**.\n", ""),
             ("NO_REPLY\n\nBut then", "But then"),
             ("好的。NO_REPLY\n", "好的。"),
+            ("**HEARTBEAT_OK**", ""),
+            ("All quiet. HEARTBEAT_OK", "All quiet. "),
+            ("He said OH", "He said OH"),
             ("NO", "NO"),
             ("No. NO_ way, NO", "No. NO_ way, NO"),
             ("  **Bold** start", "  **Bold** start"),

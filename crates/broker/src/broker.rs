@@ -9,6 +9,7 @@ use moltbot_store::{Database, changesets};
 
 use crate::gate::{Gate, Mode};
 use crate::messages::Chats;
+use crate::schedules::Schedules;
 use crate::sessions::Team;
 use crate::vault::Vault;
 use crate::{Approver, Error, Nodes, Run, UndoError, Undone, commit, native, net, undo};
@@ -21,6 +22,7 @@ struct Shared {
     vault: Vault,
     approver: OnceLock<Arc<dyn Approver>>,
     nodes: OnceLock<Arc<dyn Nodes>>,
+    schedules: OnceLock<Arc<dyn Schedules>>,
     team: OnceLock<Arc<dyn Team>>,
     chats: OnceLock<Arc<dyn Chats>>,
     net: net::BrokerState,
@@ -48,6 +50,7 @@ impl Broker {
                 vault: Vault::open(&folder)?,
                 approver: OnceLock::new(),
                 nodes: OnceLock::new(),
+                schedules: OnceLock::new(),
                 team: OnceLock::new(),
                 chats: OnceLock::new(),
                 net: Default::default(),
@@ -83,6 +86,11 @@ impl Broker {
     /// Names the way to the chat apps; the first call counts.
     pub fn set_chats(&self, chats: Arc<dyn Chats>) {
         self.0.chats.get_or_init(|| chats);
+    }
+
+    /// Names the way to the scheduled jobs; the first call counts.
+    pub fn set_schedules(&self, schedules: Arc<dyn Schedules>) {
+        self.0.schedules.get_or_init(|| schedules);
     }
 
     pub fn begin(&self, caller: Caller) -> Run {
@@ -129,6 +137,10 @@ impl Broker {
 
     pub(crate) fn nodes(&self) -> Option<&dyn Nodes> {
         self.0.nodes.get().map(Arc::as_ref)
+    }
+
+    pub(crate) fn schedules(&self) -> Option<&dyn Schedules> {
+        self.0.schedules.get().map(Arc::as_ref)
     }
 
     pub(crate) fn team(&self) -> Option<&dyn Team> {

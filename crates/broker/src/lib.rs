@@ -26,6 +26,7 @@ mod origin;
 mod overlay;
 mod plan;
 mod run;
+pub mod schedules;
 pub mod sessions;
 mod staging;
 mod survey;

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-/// Stored with requests, changesets and transcripts as `guest`, `agent:ID`, `chat:APP`, `network:HOST` or `node:ID`.
+/// Stored with requests, changesets and transcripts as `guest`, `agent:ID`, `chat:APP`, `network:HOST`, `webhook:NAME` or `node:ID`.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct TextOrigin(String);
@@ -26,6 +26,10 @@ impl TextOrigin {
 
     pub fn network(host: &str) -> Self {
         Self(format!("network:{host}"))
+    }
+
+    pub fn webhook(name: &str) -> Self {
+        Self(format!("webhook:{name}"))
     }
 
     pub fn node(id: &str) -> Self {

@@ -41,6 +41,7 @@ pub struct AgentSettings {
     /// The top-level `policy`, then the agent's own: the layers for `Policy::new`, through `each_ref`.
     pub policy: [Rules; 2],
     pub team: crate::TeamSettings,
+    pub heartbeat: Option<crate::HeartbeatSettings>,
 }
 
 /// Returns at least one agent, the default one first.
@@ -66,9 +67,14 @@ pub(crate) fn resolve(
     list.sort_by_key(|entry| !entry.default);
     let time_zone = defaults.user_timezone.as_ref().map_or_else(TimeZone::system, |zone| zone.0.clone());
     let timeout_seconds = defaults.timeout_seconds.map_or(DEFAULT_TIMEOUT_SECONDS, NonZeroU32::get);
+    // The agents that have a heartbeat of their own beat, or with none such, the default one.
+    let has_own_heartbeats = list.iter().any(|entry| entry.heartbeat.is_some());
     let settings = list.into_iter().enumerate().map(|(index, entry)| {
         let max_chars = entry.bootstrap_max_chars.or(defaults.bootstrap_max_chars);
+        let heartbeat =
+            entry.heartbeat.clone().or_else(|| (index == 0 && !has_own_heartbeats).then(Default::default));
         AgentSettings {
+            heartbeat: heartbeat.and_then(|own| own.over(&defaults.heartbeat, &time_zone)),
             workspace: workspace(&entry, index == 0, &defaults, paths),
             model: model(&entry, &defaults),
             models: crate::model_settings::resolve(&entry, &defaults),

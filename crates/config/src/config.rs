@@ -25,6 +25,8 @@ pub struct Config {
     pub model_aliases: std::collections::BTreeMap<String, String>,
     pub queue: crate::QueueSettings,
     pub budget: crate::BudgetSettings,
+    pub cron: crate::CronSettings,
+    pub hooks: crate::HookSettings,
     pub channels: crate::Channels,
     pub send_policy: crate::SendPolicy,
     /// What the owner should be told, once.
@@ -129,7 +131,9 @@ impl Config {
                 bindings,
                 budget,
                 commands,
+                cron,
                 gateway,
+                hooks,
                 messages,
                 models,
                 policy,
@@ -162,6 +166,8 @@ impl Config {
             model_aliases,
             queue,
             memory_search,
+            cron,
+            hooks,
             budget,
             channels,
             send_policy: session.send_policy,
@@ -238,6 +244,7 @@ impl Config {
             .into_iter()
             .chain([token::existing(&self.paths)])
             .chain(self.access_secrets())
+            .chain(self.hooks.secrets())
             .flatten()
             .collect()
     }

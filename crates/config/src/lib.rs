@@ -32,6 +32,7 @@ mod spellings;
 mod team;
 mod text_file;
 mod token;
+mod unattended;
 mod unread;
 mod variables;
 mod writable;
@@ -57,3 +58,6 @@ pub use paths::Paths;
 pub use queue::{QueueMode, QueueSettings};
 pub use send_policy::{ChatType, SendPolicy};
 pub use team::TeamSettings;
+pub use unattended::{
+    ActiveHours, CronSettings, GithubHook, HeartbeatSettings, HookSettings, parse_duration,
+};

@@ -18,7 +18,9 @@ pub(crate) struct Root {
     pub bindings: Vec<crate::bindings::Binding>,
     pub budget: crate::BudgetSettings,
     pub commands: crate::channels::Commands,
+    pub cron: crate::CronSettings,
     pub gateway: Gateway,
+    pub hooks: crate::HookSettings,
     pub messages: Messages,
     pub models: Models,
     pub policy: Rules,
@@ -55,6 +57,7 @@ pub(crate) struct AgentDefaults {
     pub models: BTreeMap<String, ModelOptions>,
     pub thinking_default: Option<ThinkingLevel>,
     pub compaction: crate::CompactionSettings,
+    pub heartbeat: crate::unattended::Heartbeat,
     pub skip_bootstrap: bool,
     pub bootstrap_max_chars: Option<NonZeroU32>,
     pub user_timezone: Option<NamedZone>,
@@ -75,6 +78,7 @@ pub(crate) struct AgentEntry {
     #[serde(default)]
     pub model: ModelChoice,
     pub thinking_default: Option<ThinkingLevel>,
+    pub heartbeat: Option<crate::unattended::Heartbeat>,
     pub skip_bootstrap: Option<bool>,
     pub bootstrap_max_chars: Option<NonZeroU32>,
     #[serde(default)]

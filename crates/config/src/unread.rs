@@ -31,7 +31,10 @@ pub(crate) fn report(
         if keys == ["channels"] || changes_nothing(&keys, &node.value) {
             continue;
         }
-        if inherited_keys(parents).split_whitespace().any(|known| known == key) {
+        // Internal hooks have names of their authors' choosing.
+        if parents == ["hooks", "internal", "entries"]
+            || inherited_keys(parents).split_whitespace().any(|known| known == key)
+        {
             inactive.insert(node.place.general_key());
         } else {
             unknown.push(node);
@@ -64,6 +67,7 @@ fn looks_like_policy(key: &str, node: &Node) -> bool {
 fn changes_nothing(keys: &[&str], value: &Value) -> bool {
     match (keys, value) {
         (["$schema" | "meta" | "wizard" | "update" | "telemetry"], _) => true,
+        (["hooks", "path"], Value::Text(path)) => path == "/hooks",
         (["models", "mode"], Value::Text(mode)) => mode == "merge",
         // Most compatibility switches turn off request fields that Moltbot never sends.
         (["models", "providers", _, "models", _, "compat", _], _) => true,
@@ -76,9 +80,18 @@ fn changes_nothing(keys: &[&str], value: &Value) -> bool {
 fn inherited_keys(parents: &[&str]) -> &'static str {
     match parents {
         [] => {
-            "approvals attachments audio auth broadcast browser budget canvasHost cron \
-             diagnostics discovery env hooks identity logging mcp media memory nodeHost plugins routing \
+            "approvals attachments audio auth broadcast browser budget canvasHost \
+             diagnostics discovery env identity logging mcp media memory nodeHost plugins routing \
              secrets skills talk tts ui web"
+        }
+        ["cron"] => "failureAlert maxConcurrentRuns retry runLog sessionRetention store webhook webhookToken",
+        ["hooks"] => {
+            "allowRequestSessionKey allowedSessionKeyPrefixes defaultSessionKey gmail mappings maxBodyBytes path \
+             presets transformsDir"
+        }
+        ["hooks", "internal"] => "handlers installs load",
+        [.., "heartbeat"] => {
+            "accountId directPolicy includeReasoning isolatedSession lightContext session suppressToolErrorWarnings"
         }
         ["gateway"] => "controlUi",
         ["gateway", "nodes"] => "browser pairing",
@@ -119,7 +132,7 @@ fn inherited_keys(parents: &[&str]) -> &'static str {
         ["agent"] | ["agents", "defaults"] => {
             "blockStreamingBreak blockStreamingChunk blockStreamingCoalesce blockStreamingDefault \
              bootstrapTotalMaxChars cliBackends contextPruning contextTokens elevatedDefault \
-             envelopeElapsed envelopeTimestamp envelopeTimezone heartbeat humanDelay imageMaxDimensionPx imageModel \
+             envelopeElapsed envelopeTimestamp envelopeTimezone humanDelay imageMaxDimensionPx imageModel \
              mediaMaxMb memorySearch repoRoot sandbox timeFormat \
              typingIntervalSeconds typingMode verboseDefault"
         }
@@ -128,7 +141,7 @@ fn inherited_keys(parents: &[&str]) -> &'static str {
         }
         [.., "memorySearch", "remote"] => "batch headers",
         ["agents", "list" | "entries", _] => {
-            "agentDir groupChat heartbeat humanDelay identity memorySearch sandbox skills tools"
+            "agentDir groupChat humanDelay identity memorySearch sandbox skills tools"
         }
         ["agent" | "agents", .., "models", _] => "params streaming",
         _ => "",

@@ -13,6 +13,7 @@ pub mod node;
 mod pattern;
 mod places;
 mod rules;
+mod schedule;
 pub mod spawn;
 mod team;
 
@@ -27,6 +28,7 @@ pub use rules::{
     EnvRules, FsRules, LimitRules, Limits, NetRules, Otherwise, RuleError, Rules, SecretRule, SpawnRule,
     SpawnRules,
 };
+pub use schedule::Work;
 pub use team::{Colleagues, Delegation, SessionAccess};
 
 use files::FilePolicy;

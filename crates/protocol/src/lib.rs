@@ -30,6 +30,7 @@ mod chat;
 mod client;
 mod commands;
 mod config;
+mod cron;
 mod devices;
 mod dial;
 mod frame;
@@ -66,6 +67,12 @@ pub use commands::{CommandEntry, CommandsList, CommandsListResult, UNATTENDED};
 pub use config::{
     ConfigApply, ConfigChange, ConfigChangeResult, ConfigGet, ConfigGetResult, ConfigIssue, ConfigPatch,
     ConfigSet,
+};
+pub use cron::{
+    CronAction, CronAdd, CronEvent, CronGet, CronJob, CronList, CronListResult, CronRemove, CronRemoveResult,
+    CronRun, CronRunResult, CronRuns, CronRunsResult, CronStatus, CronStatusResult, CronUpdate, Delivery,
+    DeliveryMode, JobPayload, JobState, RunMode, RunRecord, RunStatus, Schedule, SessionTarget, Wake,
+    WakeMode, WakeResult,
 };
 pub use devices::{
     DeviceApprove, DeviceApproveResult, DeviceInfo, DeviceList, DeviceListResult, DeviceReject, DeviceRemove,

@@ -5,6 +5,7 @@
 
 pub mod audit;
 pub mod changesets;
+pub mod cron;
 mod database;
 pub mod devices;
 mod disk;

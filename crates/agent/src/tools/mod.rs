@@ -1,6 +1,7 @@
 //! The tools that a model, or a program it wrote, can call. All of them act through the broker.
 
 mod arguments;
+mod cron;
 mod describe;
 mod edit;
 mod exec;

@@ -14,7 +14,7 @@ use serde_json::Value;
 use self::Listing::{Declared, OnDemand};
 use super::output::{Failure, Outcome};
 use super::{
-    Tools, arguments, describe, edit, exec, indirect, memory, message, multi_edit, nodes, read, run,
+    Tools, arguments, cron, describe, edit, exec, indirect, memory, message, multi_edit, nodes, read, run,
     sessions, write,
 };
 
@@ -36,6 +36,7 @@ static TABLE: LazyLock<Vec<Tool>> = LazyLock::new(|| {
             exec::process::call(tools, args).boxed()
         }),
         Tool::new(OnDemand, message::declaration(), |tools, args| message::call(tools, args).boxed()),
+        Tool::new(OnDemand, cron::declaration(), |tools, args| cron::call(tools, args).boxed()),
         Tool::new(OnDemand, nodes::declaration(), |tools, args| nodes::call(tools, args).boxed()),
         Tool::new(OnDemand, sessions::list::declaration(), |tools, args| {
             sessions::list::call(tools, args).boxed()

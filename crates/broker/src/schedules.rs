@@ -1,0 +1,92 @@
+//! Requests about scheduled jobs.
+//!
+//! A job belongs to the agent that made it, and keeps the marks of every run that has shaped it. So putting work
+//! off gains no authority, and sheds no mark.
+
+use std::collections::BTreeSet;
+
+pub use moltbot_policy::Work;
+use serde_json::{Map, Value};
+
+use crate::gate::Request;
+use crate::{Error, Run, TextOrigin};
+
+/// The jobs of a gateway.
+#[async_trait::async_trait]
+pub trait Schedules: Send + Sync {
+    /// What an order would set going, if anything. It changes nothing.
+    async fn work_of(&self, agent: &str, order: &Order) -> Result<Option<Work>, Error>;
+    /// Carries out an order that has been allowed, on the jobs of `author.agent` alone.
+    async fn carry_out(&self, author: Author, order: Order) -> Result<Report, Error>;
+}
+
+/// Jobs and patches are in the protocol's JSON.
+pub enum Order {
+    Status,
+    List,
+    Runs { id: String },
+    Add { job: Map<String, Value> },
+    Update { id: String, patch: Map<String, Value> },
+    Remove { id: String },
+    Run { id: String },
+}
+
+pub struct Author {
+    pub agent: String,
+    pub origins: BTreeSet<TextOrigin>,
+}
+
+pub struct Report {
+    pub value: Value,
+    /// Those of the text in `value`.
+    pub origins: BTreeSet<TextOrigin>,
+}
+
+impl Run {
+    pub async fn schedule(&self, order: Order) -> Result<Value, Error> {
+        let (gate, caller) = (self.gate(), &self.gate().caller);
+        // This comes first, so that a guest does not even learn whether a job exists.
+        let look = Request { action: "look at", resource: "the schedule".to_owned() };
+        gate.require(look, |policy, _| policy.decide_schedule(None)).await?;
+        let schedules = gate.broker.schedules().ok_or_else(|| Error::Failed {
+            code: "ENOTSUP",
+            message: "jobs can be reached only from a session; `moltbot run` has none".to_owned(),
+        })?;
+        let work = schedules.work_of(&caller.agent, &order).await?;
+        let change = order.as_change(work);
+        if let Some(request) = &change {
+            gate.require_live(request)?;
+            gate.require(request.clone(), |policy, _| policy.decide_schedule(work)).await?;
+            gate.flush_audit();
+        }
+        let author = Author { agent: caller.agent.clone(), origins: self.origins() };
+        let Report { value, origins } = schedules.carry_out(author, order).await?;
+        if let Some(Request { action, resource }) = change {
+            self.note_sent(&format!("the order to {action} {resource}"));
+        }
+        origins.into_iter().for_each(|origin| self.mark(origin));
+        Ok(value)
+    }
+}
+
+impl Order {
+    /// `None` if it only reads.
+    fn as_change(&self, work: Option<Work>) -> Option<Request> {
+        let (action, id) = match self {
+            Self::Status | Self::List | Self::Runs { .. } => return None,
+            Self::Add { .. } => ("schedule", None),
+            Self::Update { id, .. } => ("change", Some(id)),
+            Self::Remove { id } => ("delete", Some(id)),
+            Self::Run { id } => ("start", Some(id)),
+        };
+        let kind = match work {
+            Some(Work::Reminder) => "a reminder",
+            Some(Work::Agent) => "agent work",
+            None => "a job",
+        };
+        Some(Request {
+            action,
+            resource: id.map_or_else(|| kind.to_owned(), |id| format!("{kind} ({id:.64})")),
+        })
+    }
+}
