@@ -94,6 +94,10 @@ impl Stage {
         self.record().scripts.push(Script { call, chat: chat.into(), spared, fault });
     }
 
+    pub fn cancel_faults(&self) {
+        self.record().scripts.clear();
+    }
+
     /// Waits until every scripted fault has struck.
     #[track_caller]
     pub fn wait_for_faults(&self) {
