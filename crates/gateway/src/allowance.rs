@@ -73,6 +73,11 @@ impl Allowance {
         self.0.remaining.store(limits::HANDSHAKE_BYTES, Relaxed);
     }
 
+    /// Makes room for a body whose sender cannot be known until it has been read.
+    pub fn extend(&self, bytes: usize) {
+        self.0.remaining.update(Relaxed, Relaxed, |remaining| remaining.saturating_add(bytes));
+    }
+
     pub fn lift(&self) {
         self.0.remaining.store(usize::MAX, Relaxed);
         self.0.has_signed_in.store(true, Relaxed);

@@ -28,6 +28,7 @@ fn routes() -> Router<Arc<Shared>> {
     Router::new()
         .route("/", get(root))
         .merge(crate::api::routes())
+        .merge(crate::hooks::routes())
 }
 
 /// Serves a gateway's routes on any number of connections.

@@ -12,7 +12,10 @@ mod auth;
 mod channels;
 mod claim;
 mod commands;
+mod cron;
 mod error;
+mod heartbeat;
+mod hooks;
 mod http;
 mod hub;
 mod lanes;
@@ -40,6 +43,7 @@ use tokio_util::task::TaskTracker;
 
 use self::claim::Claim;
 pub use self::claim::Running;
+pub use self::cron::Clock;
 pub use self::error::Error;
 pub use self::logs::{LogFile, tail_log};
 pub use self::methods::schema;
@@ -58,6 +62,7 @@ struct Shared {
     teamwork: teamwork::Board,
     channels: channels::Channels,
     outbox: outbox::Outbox,
+    cron: cron::Cron,
     connections: TaskTracker,
     /// Fires once the last run has ended and connections are to close.
     closing: CancellationToken,

@@ -10,6 +10,7 @@ use tokio::task::JoinSet;
 use tokio::time::timeout;
 
 use crate::auth::{self, Auth};
+use crate::cron::{self, Clock, Cron, SystemClock};
 use crate::listen::Listening;
 use crate::{Error, Running, Shared, approver, http};
 
@@ -33,6 +34,15 @@ pub struct Gateway {
 impl Gateway {
     /// A gateway to the configured agents, for clients that show `secret`.
     pub async fn open(config: Arc<Config>, secret: Secret) -> Result<Self, Error> {
+        Self::open_with_clock(config, secret, Arc::new(SystemClock)).await
+    }
+
+    /// As [`Self::open`], with the clock that jobs and heartbeats are to keep.
+    pub async fn open_with_clock(
+        config: Arc<Config>,
+        secret: Secret,
+        clock: Arc<dyn Clock>,
+    ) -> Result<Self, Error> {
         let shared = Arc::new(Shared {
             live: crate::reload::Live::new(config.clone(), Agents::open(config).await?),
             auth: Auth::new(&secret),
@@ -44,12 +54,14 @@ impl Gateway {
             teamwork: Default::default(),
             channels: Default::default(),
             outbox: Default::default(),
+            cron: Cron::new(clock),
             connections: Default::default(),
             closing: Default::default(),
         });
         shared.agents().broker().set_approver(Arc::new(approver::Clients(Arc::downgrade(&shared))));
         shared.agents().broker().set_nodes(Arc::new(crate::nodes::ForBroker(Arc::downgrade(&shared))));
         shared.agents().broker().set_chats(Arc::new(crate::outbox::ForBroker(Arc::downgrade(&shared))));
+        shared.agents().broker().set_schedules(Arc::new(cron::ForBroker(Arc::downgrade(&shared))));
         shared.agents().broker().set_team(Arc::new(crate::teamwork::Sessions(Arc::downgrade(&shared))));
         Ok(Self { server: http::Server::new(&shared), shared, listening: None, tasks: JoinSet::new() })
     }
@@ -61,6 +73,8 @@ impl Gateway {
         self.tasks.spawn(crate::reload::follow_files(self.shared.clone()));
         self.tasks.spawn(crate::channels::supervise(self.shared.clone()));
         self.tasks.spawn(crate::presence::announce(self.shared.clone()));
+        self.tasks.spawn(cron::keep_time(self.shared.clone()));
+        self.tasks.spawn(crate::heartbeat::keep_beating(self.shared.clone()));
         tracing::info!("Moltbot {} started on {}", env!("CARGO_PKG_VERSION"), listening.running.url());
         Ok(listening.running.clone())
     }

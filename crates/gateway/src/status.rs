@@ -5,8 +5,7 @@ use std::cmp::Reverse;
 use moltbot_agent::Agents;
 use moltbot_config::Config;
 use moltbot_protocol::{
-    AgentHeartbeat, Heartbeat, Heartbeats, ModelStatus, RecentSession, SessionStatus, SessionsStatus,
-    StatusResult,
+    AgentHeartbeat, Heartbeats, ModelStatus, RecentSession, SessionStatus, SessionsStatus, StatusResult,
 };
 use moltbot_store::{SessionEntry, SessionKey};
 use serde_json::Value;
@@ -36,8 +35,11 @@ pub async fn status(config: &Config, agents: Option<&Agents>) -> Result<StatusRe
         config_path: config.paths.config_file().display().to_string(),
         heartbeat: Heartbeats {
             default_agent_id: config.default_agent().id.clone(),
-            agents: ids()
-                .map(|agent_id| AgentHeartbeat { agent_id, heartbeat: Heartbeat::default() })
+            agents: (config.agents().iter())
+                .map(|agent| AgentHeartbeat {
+                    agent_id: agent.id.clone(),
+                    heartbeat: crate::heartbeat::shown(agent),
+                })
                 .collect(),
         },
         sessions: SessionsStatus {

@@ -46,7 +46,7 @@ impl FromRequestParts<Arc<Shared>> for Owner {
     }
 }
 
-fn bearer(request: &Parts) -> Option<&str> {
+pub fn bearer(request: &Parts) -> Option<&str> {
     // `to_str` would refuse a password that is not ASCII.
     let (scheme, secret) =
         str::from_utf8(request.headers.get(AUTHORIZATION)?.as_bytes()).ok()?.split_once(' ')?;

@@ -22,7 +22,7 @@ use subtle::ConstantTimeEq;
 use tokio::time::{Instant, sleep};
 
 pub use self::admit::admit;
-pub use self::bearer::Owner;
+pub use self::bearer::{Owner, bearer};
 pub use self::code::{new_code, typed_code};
 pub use self::registry::Registry;
 pub use self::site::{Caller, Site, network};
@@ -42,9 +42,9 @@ pub struct Auth {
     pub strangers: Strangers,
 }
 
-enum Denied {
+pub enum Denied {
     Wrong,
-    /// Nothing was compared. The caller may try again after this long.
+    /// The guess was not judged. The caller may try again after this long.
     Throttled(Duration),
 }
 
@@ -76,14 +76,21 @@ impl Auth {
         Ok(std::mem::replace(&mut *locked(&self.secret), secret) != secret)
     }
 
-    /// Counts as one attempt. The throttle stays locked throughout, so that guesses made at once all count.
+    pub fn is_secret(&self, shown: &str) -> bool {
+        hash(shown).ct_eq(&*locked(&self.secret)).into()
+    }
+
     fn check_secret(&self, caller: Caller, shown: &[&str]) -> Result<(), Denied> {
-        let digests: Vec<_> = shown.iter().map(|shown| hash(shown)).collect();
+        self.attempt(caller, shown.iter().any(|shown| self.is_secret(shown)))
+    }
+
+    /// Counts a guess at any secret. The throttle stays locked throughout, so that guesses made at once all count.
+    pub fn attempt(&self, caller: Caller, is_right: bool) -> Result<(), Denied> {
         let (mut throttle, now) = (locked(&self.throttle), Instant::now());
         if let Some(wait) = throttle.wait(caller, now) {
             return Err(Denied::Throttled(wait));
         }
-        if digests.iter().any(|digest| digest.ct_eq(&*locked(&self.secret)).into()) {
+        if is_right {
             return Ok(());
         }
         throttle.fail(caller, now);
@@ -112,6 +119,6 @@ fn hash(secret: &str) -> [u8; 32] {
     Sha256::digest(secret).into()
 }
 
-fn too_many_attempts(wait: Duration) -> String {
+pub fn too_many_attempts(wait: Duration) -> String {
     format!("too many failed authentication attempts; try again in {} s", wait.as_secs() + 1)
 }

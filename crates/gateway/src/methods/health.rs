@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use moltbot_protocol::{AgentHealth, ErrorShape, Health, HealthResult, Heartbeat, SessionsHealth};
+use moltbot_protocol::{AgentHealth, ErrorShape, Health, HealthResult, SessionsHealth};
 use serde_json::json;
 
 use super::{Call, Serve, unavailable};
@@ -22,7 +22,7 @@ impl Serve for Health {
             health.agents.push(AgentHealth {
                 agent_id: agent.id.clone(),
                 is_default: health.agents.is_empty(),
-                heartbeat: Heartbeat::default(),
+                heartbeat: crate::heartbeat::shown(agent),
                 sessions: SessionsHealth {
                     path: index_path(&config, &agent.id),
                     count: sessions.len(),

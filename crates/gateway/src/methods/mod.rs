@@ -5,6 +5,7 @@ mod approval;
 mod channels;
 mod chat;
 mod config;
+mod cron;
 mod devices;
 mod health;
 mod logs;
@@ -59,6 +60,15 @@ static METHODS: &[Entry] = &[
     Entry::new::<protocol::SessionsPatch>(Scope::Admin),
     Entry::new::<protocol::SessionsReset>(Scope::Admin),
     Entry::new::<protocol::SessionsDelete>(Scope::Admin),
+    Entry::new::<protocol::CronStatus>(Scope::Read),
+    Entry::new::<protocol::CronList>(Scope::Read),
+    Entry::new::<protocol::CronGet>(Scope::Read),
+    Entry::new::<protocol::CronRuns>(Scope::Read),
+    Entry::new::<protocol::CronAdd>(Scope::Admin),
+    Entry::new::<protocol::CronUpdate>(Scope::Admin),
+    Entry::new::<protocol::CronRemove>(Scope::Admin),
+    Entry::new::<protocol::CronRun>(Scope::Admin),
+    Entry::new::<protocol::Wake>(Scope::Write),
     Entry::new::<protocol::DeviceList>(Scope::Pairing),
     Entry::new::<protocol::DeviceApprove>(Scope::Pairing),
     Entry::new::<protocol::DeviceReject>(Scope::Pairing),
@@ -95,6 +105,7 @@ static EVENTS: &[EventEntry] = &[
     EventEntry::new::<protocol::NodeRequest>(),
     EventEntry::new::<protocol::NodeCancel>(),
     EventEntry::new::<protocol::PresenceEvent>(),
+    EventEntry::new::<protocol::CronEvent>(),
     EventEntry::new::<protocol::Tick>(),
     EventEntry::new::<protocol::Shutdown>(),
 ];

@@ -18,6 +18,7 @@ mod agents;
 mod approvals;
 mod audit;
 mod changes;
+mod cron;
 mod devices;
 mod gateway;
 mod health;
@@ -32,6 +33,7 @@ mod sessions;
 mod setup;
 mod start;
 mod status;
+mod system;
 mod toolchain;
 mod tools;
 mod undo;
@@ -53,6 +55,8 @@ pub enum Command {
     Audit(audit::Args),
     /// List the agent's changes to files, or show one
     Changes(changes::Args),
+    /// Schedule reminders, tasks and programs
+    Cron(cron::Args),
     /// List, approve and revoke devices
     Devices(devices::Args),
     /// Run the gateway in the foreground, or call one that is running
@@ -79,6 +83,8 @@ pub enum Command {
     Setup(setup::Args),
     /// Show the gateway, the model and the latest sessions
     Status(status::Args),
+    /// Tell the agent of an event
+    System(system::Args),
     /// Install a compiler for another guest language
     Toolchain(toolchain::Args),
     /// Install, list and remove WASI tools
@@ -97,6 +103,7 @@ pub async fn run(command: Option<Command>, config: Config) -> anyhow::Result<Exi
         Some(Command::Approvals(args)) => approvals::run(args, config).await,
         Some(Command::Audit(args)) => audit::run(args, config).await,
         Some(Command::Changes(args)) => changes::run(args, config).await,
+        Some(Command::Cron(args)) => cron::run(args, config).await,
         Some(Command::Devices(args)) => devices::run(args, config).await,
         Some(Command::Gateway(args)) => gateway::run(args, config).await,
         Some(Command::Health(args)) => health::run(args, config).await,
@@ -110,6 +117,7 @@ pub async fn run(command: Option<Command>, config: Config) -> anyhow::Result<Exi
         Some(Command::Sessions(args)) => sessions::run(args, config).await,
         Some(Command::Setup(args)) => setup::run(args, config).await,
         Some(Command::Status(args)) => status::run(args, config).await,
+        Some(Command::System(args)) => system::run(args, config).await,
         Some(Command::Toolchain(args)) => toolchain::run(args, config).await,
         Some(Command::Tools(args)) => tools::run(args, config).await,
         Some(Command::Undo(args)) => undo::run(args, config).await,
