@@ -28,6 +28,7 @@ mod queue;
 mod reload;
 mod schema;
 mod send_policy;
+mod skills;
 mod spellings;
 mod team;
 mod text_file;
@@ -57,6 +58,7 @@ pub use moltbot_models::Secret;
 pub use paths::Paths;
 pub use queue::{QueueMode, QueueSettings};
 pub use send_policy::{ChatType, SendPolicy};
+pub use skills::{SkillEntry, SkillSettings};
 pub use team::TeamSettings;
 pub use unattended::{
     ActiveHours, CronSettings, GithubHook, HeartbeatSettings, HookSettings, parse_duration,

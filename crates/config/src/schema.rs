@@ -25,6 +25,7 @@ pub(crate) struct Root {
     pub models: Models,
     pub policy: Rules,
     pub session: Session,
+    pub skills: crate::SkillSettings,
     pub tools: Tools,
 }
 
@@ -79,6 +80,7 @@ pub(crate) struct AgentEntry {
     pub model: ModelChoice,
     pub thinking_default: Option<ThinkingLevel>,
     pub heartbeat: Option<crate::unattended::Heartbeat>,
+    pub skills: Option<Vec<String>>,
     pub skip_bootstrap: Option<bool>,
     pub bootstrap_max_chars: Option<NonZeroU32>,
     #[serde(default)]

@@ -82,7 +82,7 @@ fn inherited_keys(parents: &[&str]) -> &'static str {
         [] => {
             "approvals attachments audio auth broadcast browser budget canvasHost \
              diagnostics discovery env identity logging mcp media memory nodeHost plugins routing \
-             secrets skills talk tts ui web"
+             secrets talk tts ui web"
         }
         ["cron"] => "failureAlert maxConcurrentRuns retry runLog sessionRetention store webhook webhookToken",
         ["hooks"] => {
@@ -93,6 +93,9 @@ fn inherited_keys(parents: &[&str]) -> &'static str {
         [.., "heartbeat"] => {
             "accountId directPolicy includeReasoning isolatedSession lightContext session suppressToolErrorWarnings"
         }
+        ["skills"] => "install limits",
+        ["skills", "load"] => "watch watchDebounceMs",
+        ["skills", "entries", _] => "config",
         ["gateway"] => "controlUi",
         ["gateway", "nodes"] => "browser pairing",
         ["tools"] => {
@@ -141,7 +144,7 @@ fn inherited_keys(parents: &[&str]) -> &'static str {
         }
         [.., "memorySearch", "remote"] => "batch headers",
         ["agents", "list" | "entries", _] => {
-            "agentDir groupChat humanDelay identity memorySearch sandbox skills tools"
+            "agentDir groupChat humanDelay identity memorySearch sandbox tools"
         }
         ["agent" | "agents", .., "models", _] => "params streaming",
         _ => "",

@@ -54,6 +54,7 @@ pub(crate) struct FilePolicy {
     allow: Vec<Allowance>,
     /// The links on the way to a protected, denied or granted path. Changing one would move the rule.
     anchors: Vec<PathBuf>,
+    skill_folders: Vec<PathBuf>,
 }
 
 #[derive(Debug)]
@@ -126,7 +127,14 @@ impl FilePolicy {
             deny,
             allow,
             anchors,
+            skill_folders: Vec::new(),
         })
+    }
+
+    pub fn open_skills(&mut self, folder: PathBuf) {
+        let pattern = Pattern::literal(folder.clone(), Case::Exact);
+        self.allow.push(Allowance { pattern, writable: false, reason: Reason::Preset("the skills' files") });
+        self.skill_folders.push(folder);
     }
 
     /// The decision, or why there is none and what would settle it.
@@ -196,13 +204,13 @@ impl FilePolicy {
     fn protection(&self, FileRequest { access, path, shape }: FileRequest<'_>) -> Option<&'static str> {
         let Places { home, workspace, protected } = &self.places;
         let inside = |root: &Path, path: &Path| below(root, path, Case::Ignored).is_some();
-        // A workspace strictly inside a protected folder is left out of it.
-        let spared =
-            |root: &Path| path.starts_with(workspace) && inside(root, workspace) && !inside(workspace, root);
+        // A workspace strictly inside a protected folder is left out of it, and so, for reading, are the skills.
+        let skills = self.skill_folders.iter().filter(|_| !access.changes());
+        let open = || skills.clone().chain([workspace]).filter(|folder| path.starts_with(folder));
+        let spared = |root: &Path| open().any(|folder| inside(root, folder) && !inside(folder, root));
 
         if protected.iter().any(|root| inside(root, path) && !spared(root))
-            || self.other_profiles.matches(path)
-                && !(path.starts_with(workspace) && self.other_profiles.matches(workspace))
+            || self.other_profiles.matches(path) && !open().any(|folder| self.other_profiles.matches(folder))
         {
             return Some("Moltbot's config, keys and records");
         }

@@ -1,6 +1,6 @@
 //! What the owner can say yes to.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -63,6 +63,11 @@ impl Grant {
             Self::Node(grant) => grant.as_rule(),
             Self::Message { to } => crate::message::as_rule(to),
         }
+    }
+
+    /// The rule of `policy.fs` for this path, whatever characters it holds.
+    pub fn literal_rule(path: &Path) -> String {
+        globset::escape(&path.to_string_lossy())
     }
 
     /// Whether the owner may answer "always". Some grants are too wide to outlive the run that asked.

@@ -17,7 +17,7 @@ mod schedule;
 pub mod spawn;
 mod team;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub use decision::{Decision, Reason, Verdict};
 pub use files::{Access, FileRequest, ReadableFolder, Shape, UNDO_FOLDER_PREFIX};
@@ -49,6 +49,7 @@ pub struct Policy {
     files: FilePolicy,
     net: net::NetPolicy,
     spawn: spawn::SpawnPolicy,
+    own_paths: Vec<spawn::OwnPath>,
     nodes: node::NodeRules,
     messages: message::MessageRules,
     limits: Limits,
@@ -81,6 +82,7 @@ impl Policy {
             limits: rules.limits.or_default(),
             otherwise: rules.otherwise.unwrap_or(Otherwise::Ask),
             colleagues: Colleagues::default(),
+            own_paths: Vec::new(),
             lead: None,
         })
     }
@@ -89,6 +91,13 @@ impl Policy {
     #[must_use]
     pub fn with_repositories(mut self, repositories: impl Repositories + 'static) -> Self {
         self.files.repositories = Some(Box::new(repositories));
+        self
+    }
+
+    /// Opens folders of skills to reading, although they lie in the state folder. No rule opens them to writing.
+    #[must_use]
+    pub fn with_skill_folders(mut self, folders: &[PathBuf], read_link: ReadLink<'_>) -> Self {
+        folders.iter().for_each(|folder| self.files.open_skills(places::resolve(folder, read_link)));
         self
     }
 

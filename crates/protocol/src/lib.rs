@@ -43,6 +43,7 @@ mod presence;
 mod run;
 mod schema;
 mod sessions;
+mod skills;
 mod status;
 mod system;
 
@@ -107,6 +108,10 @@ pub use sessions::{
     SessionsDelete, SessionsDeleteResult, SessionsDescribe, SessionsDescribeResult, SessionsList,
     SessionsListResult, SessionsPatch, SessionsReset, SessionsResolve, SessionsResolveResult,
     SessionsSubscribe, SessionsSubscribeResult,
+};
+pub use skills::{
+    SkillConfigCheck, SkillPermission, SkillRequirements, SkillStatus, SkillsStatus, SkillsStatusResult,
+    SkillsUpdate, SkillsUpdateResult,
 };
 pub use status::{
     AgentHealth, AgentHeartbeat, Health, HealthResult, Heartbeat, Heartbeats, ModelStatus, RecentSession,

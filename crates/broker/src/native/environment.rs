@@ -40,6 +40,7 @@ pub(super) fn build(
     scratch: &mut Locker,
 ) -> Result<Vec<(OsString, OsString)>, Error> {
     let policy = run.policy();
+    let search_path = policy.own_path(&stage.request.cwd).into_iter().chain(search_path);
     let mut all = BTreeMap::<OsString, OsString>::from([
         ("LANG".into(), "C.UTF-8".into()),
         ("HOME".into(), policy.places().home.clone().into()),

@@ -127,7 +127,8 @@ impl<'a> Finder<'a> {
         let is_file = |found: &Found| found.stat.kind == FileKind::File;
         let runnable = |found: &Found| is_file(found) && found.stat.mode & 0o111 != 0;
         if !name.contains('/') {
-            let mut candidates = self.search_path.iter().map(|folder| folder.join(name));
+            let folders = self.policy.own_path(cwd).into_iter().chain(&self.search_path);
+            let mut candidates = folders.map(|folder| folder.join(name));
             let found =
                 candidates.find_map(|path| Some((path.clone(), View::Disk.find(&path).filter(runnable)?)));
             let hint = if name.contains(' ') { "; give the arguments as a list of their own" } else { "" };

@@ -10,7 +10,7 @@ use moltbot_policy::{Policy, Principal};
 
 use super::route::{Resolver, SystemResolver};
 use super::secrets::placeholder;
-use super::{Masker, failed};
+use super::{Masker, failed, lock};
 use crate::{Broker, Error, Run};
 
 /// What the broker knows of its surroundings.
@@ -77,6 +77,11 @@ impl Broker {
         self.net().environment.get_or_init(|| environment);
     }
 
+    /// Replaces the values that serve for secrets which are set nowhere else, such as skills' keys.
+    pub fn set_spare_secrets(&self, values: BTreeMap<String, String>) {
+        *lock(&self.net().spare_secrets) = values;
+    }
+
     /// The masker for all output of this process.
     pub fn masker(&self) -> &Masker {
         &self.net().masker
@@ -93,7 +98,8 @@ impl Broker {
 
     /// The only way to a secret's value, so that the masker knows every value in use.
     pub(super) fn secret(&self, name: &str) -> Result<String, Error> {
-        let value = self.environment().secret(name)?;
+        let spare = |unset| lock(&self.net().spare_secrets).get(name).cloned().ok_or(unset);
+        let value = self.environment().secret(name).or_else(spare)?;
         self.masker().add_secret(name, &value);
         Ok(value)
     }

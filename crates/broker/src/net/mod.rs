@@ -13,7 +13,7 @@ mod route;
 mod secrets;
 mod sent;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
@@ -39,6 +39,7 @@ const CONNECT_TIME: Duration = Duration::from_secs(30);
 #[derive(Default)]
 pub(crate) struct BrokerState {
     environment: OnceLock<Environment>,
+    spare_secrets: Mutex<BTreeMap<String, String>>,
     masker: Masker,
     tls: OnceCell<rustls::ClientConfig>,
 }

@@ -7,6 +7,7 @@ mod env;
 mod forms;
 mod grant;
 mod layout;
+mod own_path;
 mod preset;
 mod reach;
 
@@ -14,6 +15,7 @@ use std::path::{Path, PathBuf};
 
 pub use grant::{Call, CommandGrant, Pin, SpawnGrant, quote};
 pub use layout::{Folders, Layout, TooManyFiles};
+pub use own_path::OwnPath;
 pub use reach::Reach;
 
 use crate::net::Hosts;
