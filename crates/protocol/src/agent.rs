@@ -36,7 +36,7 @@ pub struct AgentRun {
     /// The group or room.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub group_id: Option<String>,
-    /// Whether the reply also goes to the chat that those four name, as in [`Delivery`](crate::Delivery).
+    /// Whether the reply also goes to the chat that those four name, as in [`ReplyDelivery`](crate::ReplyDelivery).
     #[serde(skip_serializing_if = "Option::is_none")]
     pub deliver: Option<bool>,
     /// Follows the system prompt, in this turn alone.

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Delivery, Method, ModelDefaults, SessionRow};
+use crate::{Method, ModelDefaults, ReplyDelivery, SessionRow};
 
 /// The short key of the owner's direct chat with an agent.
 pub const MAIN_SESSION: &str = "main";
@@ -34,7 +34,7 @@ pub struct ChatSend {
     pub queue_mode: Option<QueueMode>,
     /// Whether the reply also goes to a chat app.
     #[serde(flatten)]
-    pub delivery: Delivery,
+    pub delivery: ReplyDelivery,
 }
 
 impl Method for ChatSend {
@@ -57,7 +57,7 @@ impl ChatSend {
             attachments: Vec::new(),
             timeout_ms: None,
             queue_mode: None,
-            delivery: Delivery::default(),
+            delivery: ReplyDelivery::default(),
         }
     }
 }

@@ -94,8 +94,8 @@ pub use node::{
     SkillsBinsResult,
 };
 pub use outbox::{
-    Delivery, MessageSend, MessageSendResult, OutboxChangeResult, OutboxDrop, OutboxEntry, OutboxList,
-    OutboxListResult, OutboxRetry,
+    MessageSend, MessageSendResult, OutboxChangeResult, OutboxDrop, OutboxEntry, OutboxList,
+    OutboxListResult, OutboxRetry, ReplyDelivery,
 };
 pub use presence::{Presence, PresenceEvent, SystemPresence};
 pub use run::{

@@ -8,7 +8,7 @@ use crate::Method;
 /// Whether a turn's reply also goes to a chat, and to which.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Delivery {
+pub struct ReplyDelivery {
     /// Unless this is true, the other fields have no effect.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub deliver: Option<bool>,

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use moltbot_config::{PeerKind, Source};
 use moltbot_protocol::{
-    AgentRun, AgentRunResult, AgentWait, AgentWaitResult, ChatSend, Delivery, ErrorCode, ErrorShape,
-    MAIN_SESSION, SessionsPatch, WaitStatus,
+    AgentRun, AgentRunResult, AgentWait, AgentWaitResult, ChatSend, ErrorCode, ErrorShape, MAIN_SESSION,
+    ReplyDelivery, SessionsPatch, WaitStatus,
 };
 use moltbot_store::SessionKey;
 use serde_json::{Value, json};
@@ -26,7 +26,7 @@ impl Serve for AgentRun {
         let mut message = inbound(&call, session.clone(), send).map_err(invalid_params::<Self>)?;
         message.extra_system_prompt = self.extra_system_prompt.filter(|extra| !extra.trim().is_empty());
         let Self { deliver, channel, account_id, .. } = self;
-        let delivery = Delivery { deliver, channel, account_id, to: self.to.or(self.group_id) };
+        let delivery = ReplyDelivery { deliver, channel, account_id, to: self.to.or(self.group_id) };
         message.destination = super::outbox::destination(&call, &session, delivery).await?;
         let place = call.place_to_wait()?;
         if self.label.is_some() {

@@ -1,8 +1,8 @@
 //! `send`, the `outbox.*` methods, and `deliver` of the methods that start a turn.
 
 use moltbot_protocol::{
-    Delivery, ErrorShape, MessageSend, MessageSendResult, OutboxChangeResult, OutboxDrop, OutboxEntry,
-    OutboxList, OutboxListResult, OutboxRetry,
+    ErrorShape, MessageSend, MessageSendResult, OutboxChangeResult, OutboxDrop, OutboxEntry, OutboxList,
+    OutboxListResult, OutboxRetry, ReplyDelivery,
 };
 use moltbot_store::SessionKey;
 use moltbot_store::outbox::{self as stored, Unsent};
@@ -20,7 +20,7 @@ const NO_APP: &str = "webchat";
 pub(super) async fn destination(
     call: &Call,
     session: &SessionKey,
-    Delivery { deliver, channel, account_id, to }: Delivery,
+    ReplyDelivery { deliver, channel, account_id, to }: ReplyDelivery,
 ) -> Result<Option<Destination>, ErrorShape> {
     if deliver != Some(true) || channel.as_deref() == Some(NO_APP) {
         return Ok(None);

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::bail;
 use moltbot_config::Config;
-use moltbot_protocol::{ChatSend, Client, ClientError, Delivery, MAIN_SESSION, SessionsResolve};
+use moltbot_protocol::{ChatSend, Client, ClientError, MAIN_SESSION, ReplyDelivery, SessionsResolve};
 use serde_json::json;
 use uuid::Uuid;
 
@@ -66,7 +66,7 @@ pub async fn run(args: Args, config: Config) -> anyhow::Result<ExitCode> {
     if args.deliver {
         // With a channel named, having nowhere to deliver is an error.
         let channel = args.channel.or(Some("last".into()));
-        send.delivery = Delivery { deliver: Some(true), channel, account_id: None, to: args.to };
+        send.delivery = ReplyDelivery { deliver: Some(true), channel, account_id: None, to: args.to };
     }
     let view = if args.json { View::silent() } else { View::new() };
     let terminate = signals::terminate()?;
