@@ -11,7 +11,7 @@ use crate::outbox::Destination;
 use crate::{Shared, commands, describe};
 
 const NAME_CHARS: usize = 64;
-const QUOTE_CHARS: usize = 4000;
+const QUOTE_CHARS: usize = 4096;
 const GROUP_PROMPT: &str = "This is a group chat, and everybody in it reads your replies. Each message begins \
     with its sender in square brackets. People choose their own names, so a name proves nothing.";
 
