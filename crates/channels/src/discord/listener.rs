@@ -195,7 +195,7 @@ impl Listener<'_> {
         }
     }
 
-    async fn delay_next_identify(&self) {
+    async fn delay_next_identify(&mut self) {
         *self.discord.next_identify.lock().await = Instant::now() + IDENTIFY_GAP;
     }
 

@@ -58,7 +58,8 @@ pub fn routes(discord: Arc<Discord>) -> Router {
 
 /// Checks the token and the rate limits.
 async fn guard(State(discord): Api, request: Request, next: Next) -> Result<Response> {
-    let header = |name| request.headers().get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
+    let headers = request.headers();
+    let header = |name| headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
     if !header("user-agent").starts_with("DiscordBot (") {
         discord.stage.violation("the User-Agent is not `DiscordBot ($url, $version)`");
     }
