@@ -78,7 +78,12 @@ impl Scene {
     }
 
     fn set(&self, time: &str) {
-        self.clock.now.send_replace(time.parse().unwrap());
+        self.set_to(time.parse().unwrap());
+    }
+
+    fn set_to(&self, time: Timestamp) {
+        self.clock.alarm.send_replace(Timestamp::MIN);
+        self.clock.now.send_replace(time);
     }
 
     fn write(&self, name: &str, text: &str) {
@@ -99,8 +104,9 @@ impl Scene {
         for alarms in 0.. {
             let now = self.clock.now();
             let next = self.alarm(|time| time > now).await;
-            self.clock.now.send_replace(next.min(end));
+            self.set_to(next.min(end));
             if next > end {
+                self.alarm(|time| time > end).await;
                 return alarms;
             }
         }
@@ -192,7 +198,7 @@ async fn a_job_keeps_its_own_zone_or_else_the_owners() {
     assert_eq!(own["state"]["nextRunLocal"], "Thu 2030-05-02 03:00:00 +08:00");
     for (job, time) in [(own, "2030-05-01 19:00"), (owners, "2030-05-02 07:00")] {
         let due = scene.alarm(|time| time.as_millisecond() == job["state"]["nextRunAtMs"]).await;
-        scene.clock.now.send_replace(due);
+        scene.set_to(due);
         let run = scene.finished().await;
         assert_eq!((&run["jobId"], &*utc(&run["runAtMs"])), (&job["id"], time));
     }
@@ -245,7 +251,7 @@ async fn a_job_that_always_fails_pauses_tells_the_owner_once_and_holds_up_no_oth
         let job = scene.call("cron.add", task).await;
         for _ in 0..tries {
             let next = scene.state(&job).await["nextRunAtMs"].as_i64().unwrap();
-            scene.clock.now.send_replace(Timestamp::from_millisecond(next).unwrap());
+            scene.set_to(Timestamp::from_millisecond(next).unwrap());
             assert_eq!(scene.finished().await["status"], "error");
         }
         assert_eq!(scene.state(&job).await["nextRunAtMs"], Value::Null);

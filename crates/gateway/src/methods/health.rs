@@ -53,6 +53,7 @@ pub fn current_health(shared: &Shared) -> HealthResult {
         channels: apps.channels.into_iter().map(|(app, account)| (app, json!(account))).collect(),
         channel_order: apps.channel_order,
         channel_labels: apps.channel_labels.into_iter().map(|(app, label)| (app, label.into())).collect(),
+        heartbeat_seconds: config.default_agent().heartbeat.as_ref().map_or(0, |it| it.every.as_secs()),
         default_agent_id: config.default_agent().id.clone(),
         ..HealthResult::default()
     }

@@ -208,7 +208,7 @@ fn a_result_reaches_the_chat_that_was_chosen_and_not_whoever_wrote_last() {
     gate.release();
     app.stage().wait_for_text(OWNER.chat(), "Private news.");
 
-    let to = FakeTelegram::user_id(ALICE);
+    let to = app.chat_id(ALICE.chat());
     home.run(&["cron", "add", "--at", "0s", "--remind", "Bins", "--channel", "telegram", "--to", &to])
         .success();
     app.stage().wait_for_text(ALICE.chat(), "Bins");
