@@ -8,12 +8,13 @@ use jiff::tz::TimeZone;
 use moltbot_broker::{Broker, Caller, Run, load_policy};
 use moltbot_config::{AgentSettings, Config};
 use moltbot_models::{Client, Model};
-use moltbot_policy::{Access, Delegation, FileRequest, Places, Policy, Principal, Shape, Verdict};
+use moltbot_policy::{Access, Delegation, FileRequest, Places, Policy, Principal, Rules, Shape, Verdict};
 use moltbot_sandbox::{Pool, Program, ToolError, Toolbox};
 use moltbot_store::{Database, SessionKey, Sessions};
 use sha2::{Digest, Sha256};
 use tokio::sync::OnceCell;
 
+use crate::skills::{self, Equipment, PolicyCache};
 use crate::tools::{Occasion, Scope, Tools};
 use crate::{Error, standing, workspace};
 
@@ -56,14 +57,21 @@ pub(crate) struct Agent {
     pub services: Services,
     pub settings: AgentSettings,
     pub sessions: Sessions,
-    owners_policy: OnceCell<Arc<Policy>>,
+    configured_policy: OnceCell<Arc<Policy>>,
+    pub policy_with_skills: PolicyCache,
 }
 
 impl Agent {
     pub fn new(services: Services, settings: AgentSettings) -> Self {
         let folder = services.config.paths.sessions_dir(&settings.id);
         let sessions = Sessions::new(services.database.clone(), &settings.id, folder);
-        Self { services, settings, sessions, owners_policy: OnceCell::new() }
+        Self {
+            services,
+            settings,
+            sessions,
+            configured_policy: OnceCell::new(),
+            policy_with_skills: PolicyCache::default(),
+        }
     }
 
     pub fn model(&self) -> Result<Model, Error> {
@@ -72,7 +80,7 @@ impl Agent {
 
     /// The tools for one turn, or for one program that the owner started.
     pub async fn tools(&self, principal: Principal, occasion: Occasion) -> Result<Tools, Error> {
-        let policy = self.policy(principal, occasion.session.as_ref()).await?;
+        let Equipment { policy, catalog: skills } = self.equip(principal, occasion.session.as_ref()).await?;
         let Places { home, workspace, .. } = policy.places();
         let home = if policy.principal() == Principal::Guest { workspace } else { home };
         let home = home.to_string_lossy().into_owned();
@@ -100,6 +108,7 @@ impl Agent {
             },
             policy,
             agent: self.settings.id.clone(),
+            skills,
             surroundings,
             occasion,
         }))
@@ -107,7 +116,7 @@ impl Agent {
 
     /// The run that reads the prompt's files. They are in the owner's workspace whomever the session serves.
     pub async fn prompt_run(&self, session: &SessionKey) -> Result<Run, Error> {
-        let (broker, policy) = (&self.services.broker, self.policy(Principal::Owner, None).await?);
+        let (broker, policy) = (&self.services.broker, self.configured_policy().await?);
         broker.mask_secrets_of(&policy);
         let (agent, session) = (self.settings.id.clone(), Some(session.to_string()));
         Ok(broker.begin_quiet(Caller { agent, session, label: "load prompt".to_owned(), policy }))
@@ -119,16 +128,23 @@ impl Agent {
         principal: Principal,
         session: Option<&SessionKey>,
     ) -> Result<Arc<Policy>, Error> {
-        if let Some(key) = session.filter(|key| standing::is_subagent(key)) {
-            return self.prepare_subagent(key).await;
-        }
-        match principal {
-            Principal::Owner => {
-                let prepare = || self.prepare(principal, self.settings.workspace.clone());
-                self.owners_policy.get_or_try_init(prepare).await.cloned()
-            }
-            Principal::Guest => self.prepare(principal, self.sandbox(session)).await,
-        }
+        Ok(self.equip(principal, session).await?.policy)
+    }
+
+    /// Skills tell of the owner's setup and use the owner's keys, so nobody else has them.
+    async fn equip(&self, principal: Principal, session: Option<&SessionKey>) -> Result<Equipment, Error> {
+        let policy = match (session.filter(|key| standing::is_subagent(key)), principal) {
+            (Some(key), _) => self.prepare_subagent(key).await?,
+            (None, Principal::Guest) => self.prepare(principal, self.sandbox(session)).await?,
+            (None, Principal::Owner) => return self.equipment().await,
+        };
+        Ok(Equipment { policy, catalog: Arc::default() })
+    }
+
+    /// The owner's policy as the config has it, before what was approved for skills.
+    pub async fn configured_policy(&self) -> Result<Arc<Policy>, Error> {
+        let prepare = || self.prepare(Principal::Owner, self.settings.workspace.clone());
+        self.configured_policy.get_or_try_init(prepare).await.cloned()
     }
 
     /// Its authority comes from the agent that started it, which need not be this one.
@@ -163,9 +179,12 @@ impl Agent {
         let (config, settings) = (self.services.config.clone(), self.settings.clone());
         let prepare = move || {
             workspace::ensure(&workspace, settings.skip_bootstrap || principal == Principal::Guest)?;
-            let places = places(&config, workspace);
-            let policy = load_policy(principal, places, &settings.policy.each_ref())?;
-            Ok(Arc::new(policy.with_colleagues(settings.team.colleagues)))
+            Ok(Arc::new(match principal {
+                Principal::Owner => skills::owners_policy(&config, &settings, Rules::default())?,
+                Principal::Guest => {
+                    load_policy(principal, places(&config, workspace), &settings.policy.each_ref())?
+                }
+            }))
         };
         tokio::task::spawn_blocking(prepare).await.unwrap_or(Err(Error::Panic))
     }
@@ -184,7 +203,7 @@ impl Agent {
     }
 }
 
-fn places(config: &Config, workspace: PathBuf) -> Places {
+pub(crate) fn places(config: &Config, workspace: PathBuf) -> Places {
     Places { home: config.paths.home().to_owned(), workspace, protected: config.protected() }
 }
 

@@ -26,6 +26,7 @@ mod resumption;
 mod session_admin;
 mod session_prompt;
 mod silence;
+pub mod skills;
 mod stage;
 mod standing;
 mod tokens;

@@ -63,6 +63,10 @@ pub(crate) fn learn_keys(masker: &Masker, config: &Config) {
     for account in &config.channels.accounts {
         account.secrets().for_each(|(key, token)| masker.add(&format!("{}-{key}", account.key.app), token));
     }
+    for (skill, entry) in &config.skills.entries {
+        entry.variables().for_each(|(name, value)| masker.add(name, value));
+        entry.api_key().inspect(|key| masker.add(&format!("{skill}-key"), key));
+    }
     for token in config.gateway_tokens() {
         masker.add("gateway-token", token.expose());
     }

@@ -46,7 +46,7 @@ pub use self::claim::Running;
 pub use self::cron::Clock;
 pub use self::error::Error;
 pub use self::logs::{LogFile, tail_log};
-pub use self::methods::schema;
+pub use self::methods::{schema, skill_rows};
 pub use self::server::Gateway;
 pub use self::status::status;
 

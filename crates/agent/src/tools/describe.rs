@@ -66,6 +66,9 @@ pub(super) fn call(tools: &Tools, args: &Args) -> Outcome {
             "{id} is a command that the owner installed. Try `exec` with `{id} --help`."
         )));
     }
+    if let Some(text) = tools.scope.skills.describe(id).filter(|_| !table::exists(id)) {
+        return Ok(Output::text(text));
+    }
     let tool = table::find(id)
         .map_err(|_| Failure::invalid(format!("Nothing is called {id:?}.\n{}", tools.index())))?;
     let ToolDeclaration { name, description, parameters } = &tool.declaration;
@@ -90,6 +93,7 @@ impl Tools {
                 installed.join(", ")
             ));
         }
+        lines.extend(self.scope.skills.index());
         lines.join("\n")
     }
 }

@@ -56,6 +56,7 @@ pub(crate) struct Scope {
     pub moonbit: moltbot_moonbit::Compiler,
     pub memory: crate::memory::Memory,
     pub policy: Arc<Policy>,
+    pub skills: Arc<crate::skills::Catalog>,
     pub agent: String,
     /// What every program starts with; its source, name and arguments are still empty.
     pub surroundings: Program,

@@ -6,6 +6,7 @@
 mod approve;
 mod overview;
 mod settings;
+pub mod skills;
 mod table;
 mod undo;
 
@@ -104,11 +105,17 @@ pub fn is_command(text: &str) -> bool {
 
 /// Only a whole first word counts, so `/new/plan.md` and `/newer` are ordinary text.
 fn parse(text: &str) -> Option<(&'static Command, &str)> {
+    let (name, rest) = first_word(text)?;
+    let is_named = |command: &&Command| command.names.iter().any(|known| known.eq_ignore_ascii_case(name));
+    Some((COMMANDS.iter().find(is_named)?, rest))
+}
+
+/// The word after a leading slash, and the rest.
+fn first_word(text: &str) -> Option<(&str, &str)> {
     let text = text.trim().trim_start_matches('\u{feff}').strip_prefix(['/', '／'])?;
     let (name, rest) =
         text.split_once(|c: char| c.is_whitespace() || matches!(c, ':' | '：')).unwrap_or((text, ""));
-    let is_named = |command: &&Command| command.names.iter().any(|known| known.eq_ignore_ascii_case(name));
-    Some((COMMANDS.iter().find(is_named)?, rest.trim()))
+    Some((name, rest.trim()))
 }
 
 impl Command {

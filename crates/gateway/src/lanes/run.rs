@@ -90,7 +90,7 @@ impl Runs {
                 self.record(Event::Text(&text));
                 return Ok(End::Done { is_cut_short: false });
             }
-            Next::TakeTurn => match self.take_turn(agents, stop).await {
+            Next::TakeTurn(skill) => match self.take_turn(agents, skill, stop).await {
                 Ending::Done(reply) => {
                     self.answered(&reply);
                     return Ok(done(&reply));
@@ -103,7 +103,7 @@ impl Runs {
         Ok(End::Aborted { reason: stop.reason.get().copied().unwrap_or("rpc").into() })
     }
 
-    async fn take_turn(self: &Arc<Self>, agents: &Agents, stop: &Stop) -> Ending {
+    async fn take_turn(self: &Arc<Self>, agents: &Agents, skill: Option<String>, stop: &Stop) -> Ending {
         let message = self.first.message();
         let mut turn = Turn {
             input: input(&self.first),
@@ -113,6 +113,7 @@ impl Runs {
             queue: Some(self.clone()),
             ..Turn::new(message.session.clone(), "")
         };
+        turn.input.text.extend(skill);
         turn.origins.extend(message.origins.iter().cloned());
         if message.origin.is_guest {
             turn.principal = Principal::Guest;

@@ -89,8 +89,11 @@ pub(super) fn refusal(refused: Refused) -> ErrorShape {
 }
 
 impl Serve for CommandsList {
-    async fn serve(self, _: Call) -> Result<CommandsListResult, ErrorShape> {
-        Ok(CommandsListResult { commands: commands::list() })
+    async fn serve(self, call: Call) -> Result<CommandsListResult, ErrorShape> {
+        let skills = call.shared.agents().skills(None).await.map_err(unavailable)?;
+        let mut commands = commands::list();
+        commands.extend(commands::skills::entries(&skills));
+        Ok(CommandsListResult { commands })
     }
 }
 

@@ -12,6 +12,7 @@ mod logs;
 mod nodes;
 mod outbox;
 mod sessions;
+mod skills;
 mod status;
 
 use std::sync::Arc;
@@ -27,6 +28,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::health::current_health;
 pub use self::sessions::configure_session;
+pub use self::skills::skill_rows;
 use crate::hub::{self, Member, Outgoing, Payload, Peer};
 use crate::{Shared, limits};
 
@@ -41,6 +43,8 @@ static METHODS: &[Entry] = &[
     Entry::new::<protocol::ConfigSet>(Scope::Admin),
     Entry::new::<protocol::ConfigPatch>(Scope::Admin),
     Entry::new::<protocol::ConfigApply>(Scope::Admin),
+    Entry::new::<protocol::SkillsStatus>(Scope::Read),
+    Entry::new::<protocol::SkillsUpdate>(Scope::Admin),
     Entry::new::<protocol::CommandsList>(Scope::Read),
     Entry::new::<protocol::ChatHistory>(Scope::Read),
     Entry::new::<protocol::ChatSend>(Scope::Write),

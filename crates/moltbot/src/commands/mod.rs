@@ -31,6 +31,7 @@ mod policy;
 mod run;
 mod sessions;
 mod setup;
+mod skills;
 mod start;
 mod status;
 mod system;
@@ -81,6 +82,8 @@ pub enum Command {
     Sessions(sessions::Args),
     /// Create the state folder and the workspace
     Setup(setup::Args),
+    /// List, install and approve skills
+    Skills(skills::Args),
     /// Show the gateway, the model and the latest sessions
     Status(status::Args),
     /// Tell the agent of an event
@@ -116,6 +119,7 @@ pub async fn run(command: Option<Command>, config: Config) -> anyhow::Result<Exi
         Some(Command::Run(args)) => run::run(args, config).await,
         Some(Command::Sessions(args)) => sessions::run(args, config).await,
         Some(Command::Setup(args)) => setup::run(args, config).await,
+        Some(Command::Skills(args)) => skills::run(args, config).await,
         Some(Command::Status(args)) => status::run(args, config).await,
         Some(Command::System(args)) => system::run(args, config).await,
         Some(Command::Toolchain(args)) => toolchain::run(args, config).await,

@@ -1,0 +1,34 @@
+//! The skills in the binary. They are unpacked into the state folder, so that the agent reads and runs their files
+//! as it does any other's.
+
+use std::path::Path;
+use std::{fs, io};
+
+macro_rules! embedded {
+    ($($path:literal),* $(,)?) => {
+        [$(($path, include_str!(concat!("../../../../skills/", $path)))),*]
+    };
+}
+
+/// The office skill's code is a module of the guest library, and needs no file.
+const FILES: &[(&str, &str)] = &embedded![
+    "github/SKILL.md",
+    "github/github.ts",
+    "office/SKILL.md",
+    "skill-writer/SKILL.md",
+    "summarize/SKILL.md",
+    "summarize/text.ts",
+    "weather/SKILL.md",
+    "weather/weather.ts",
+];
+
+/// Writes only what differs, which is nothing unless Moltbot is new or has been updated.
+pub(super) fn unpack(root: &Path) -> io::Result<()> {
+    for (name, text) in FILES {
+        let path = root.join(name);
+        if fs::read(&path).ok().as_deref() != Some(text.as_bytes()) {
+            super::replace_file(&path, text.as_bytes())?;
+        }
+    }
+    Ok(())
+}
