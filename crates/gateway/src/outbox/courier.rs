@@ -45,7 +45,7 @@ pub(super) async fn work(shared: Arc<Shared>, line: String) {
             settle(&shared, &line, queued).await?;
             outbox.settled.notify_waiters();
         }
-        moltbot_store::Result::Ok(())
+        Ok::<_, moltbot_store::Error>(())
     };
     if let Err(error) = all.await {
         tracing::error!("the messages for {line} wait until there is another, or the next start: {error}");

@@ -31,6 +31,7 @@ mod network;
 mod node_parity;
 mod nodes;
 mod office;
+mod outbox;
 mod policy;
 mod reload;
 mod remote;
