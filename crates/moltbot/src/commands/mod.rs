@@ -18,6 +18,7 @@ mod agents;
 mod approvals;
 mod audit;
 mod changes;
+mod channels;
 mod cron;
 mod devices;
 mod gateway;
@@ -56,6 +57,8 @@ pub enum Command {
     Audit(audit::Args),
     /// List the agent's changes to files, or show one
     Changes(changes::Args),
+    /// Add, check and remove accounts on chat apps
+    Channels(channels::Args),
     /// Schedule reminders, tasks and programs
     Cron(cron::Args),
     /// List, approve and revoke devices
@@ -106,6 +109,7 @@ pub async fn run(command: Option<Command>, config: Config) -> anyhow::Result<Exi
         Some(Command::Approvals(args)) => approvals::run(args, config).await,
         Some(Command::Audit(args)) => audit::run(args, config).await,
         Some(Command::Changes(args)) => changes::run(args, config).await,
+        Some(Command::Channels(args)) => channels::run(args, config).await,
         Some(Command::Cron(args)) => cron::run(args, config).await,
         Some(Command::Devices(args)) => devices::run(args, config).await,
         Some(Command::Gateway(args)) => gateway::run(args, config).await,
