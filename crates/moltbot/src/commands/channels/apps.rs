@@ -15,12 +15,18 @@ pub enum App {
 
 impl App {
     /// Its key under `channels`.
-    pub fn name(self) -> String {
-        self.to_string().to_lowercase()
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Telegram => "telegram",
+            Self::Whatsapp => "whatsapp",
+            Self::Discord => "discord",
+            Self::Slack => "slack",
+            Self::Matrix => "matrix",
+        }
     }
 
     pub fn account(self, id: Option<&str>) -> AccountKey {
-        AccountKey::new(&self.name(), id)
+        AccountKey::new(self.name(), id)
     }
 
     /// How to get the credentials.
@@ -74,12 +80,6 @@ impl App {
 
 impl fmt::Display for App {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Telegram => "Telegram",
-            Self::Whatsapp => "WhatsApp",
-            Self::Discord => "Discord",
-            Self::Slack => "Slack",
-            Self::Matrix => "Matrix",
-        })
+        f.write_str(moltbot_channels::label(self.name()))
     }
 }
