@@ -17,6 +17,8 @@ const ALBUM_PAUSE: Duration = Duration::from_millis(600);
 const MAX_ALBUM_PAUSES: usize = 10;
 /// How long after its own timeout a poll counts as lost.
 const POLL_GRACE: Duration = Duration::from_secs(15);
+/// A relay that answers at once must not make the loop spin.
+const SHORTEST_EMPTY_POLL: Duration = Duration::from_secs(1);
 const PRESS_ANSWER_TIMEOUT: Duration = Duration::from_secs(5);
 
 impl Telegram {
@@ -30,9 +32,20 @@ impl Telegram {
             self.hand_over(&updates, &me, port).await?;
             // No offset outlives its batch: after a quiet week Telegram restarts its ids at random, and an
             // old offset would confirm new updates unseen.
-            let offset = updates.last().map(|last| last.update_id + 1);
-            updates = self.updates(offset, if offset.is_some() { 0 } else { self.poll_seconds }).await?;
+            updates = match updates.last() {
+                Some(last) => self.updates(Some(last.update_id + 1), 0).await?,
+                None => self.next_updates().await?,
+            };
         }
+    }
+
+    async fn next_updates(&self) -> Result<Vec<Update>> {
+        let floor = tokio::time::sleep(SHORTEST_EMPTY_POLL);
+        let updates = self.updates(None, self.poll_seconds).await?;
+        if updates.is_empty() {
+            floor.await;
+        }
+        Ok(updates)
     }
 
     async fn updates(&self, offset: Option<i64>, seconds: u64) -> Result<Vec<Update>> {
