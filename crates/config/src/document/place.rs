@@ -65,6 +65,8 @@ impl Place {
         matches!(
             self.keys()[..],
             ["gateway", "auth", "token"]
+                | ["hooks", "token"]
+                | ["hooks", "github", "secret"]
                 | [.., "memorySearch", "remote", "apiKey"]
                 | ["models", "providers", _, "apiKey"]
                 | ["models", "providers", _, "headers" | "apiKeys", _]
