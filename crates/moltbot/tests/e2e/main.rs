@@ -5,6 +5,7 @@ mod access;
 mod approvals;
 mod budget;
 mod changes;
+mod channels;
 mod channels_command;
 mod chat;
 mod checked_edits;
