@@ -1,7 +1,9 @@
 //! A room's events. Their content is whatever a sender wrote, so it is read field by field and never trusted to fit.
 
-use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer};
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 pub(super) const MESSAGE: &str = "m.room.message";
 pub(super) const MEMBER: &str = "m.room.member";
@@ -22,8 +24,20 @@ pub(super) struct Event {
     pub sender: String,
     pub state_key: Option<String>,
     pub origin_server_ts: i64,
+    #[serde(deserialize_with = "or_default")]
     pub content: Value,
+    #[serde(deserialize_with = "or_default")]
     pub unsigned: Value,
+}
+
+/// A sender can nest JSON deeper than we parse. That must cost their event, not every sync from then on.
+pub(super) fn or_default<'de, D, T>(deserializer: D) -> Result<T, D::Error>
+where
+    D: Deserializer<'de>,
+    T: DeserializeOwned + Default,
+{
+    let raw = Box::<RawValue>::deserialize(deserializer)?;
+    Ok(serde_json::from_str(raw.get()).unwrap_or_default())
 }
 
 impl Event {

@@ -4,10 +4,11 @@ use std::collections::HashMap;
 
 use reqwest::Method;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::de::IgnoredAny;
+use serde_json::json;
 
 use super::api::Api;
-use super::event::{ENCRYPTION, Event, JOIN_RULES, MEMBER, NAME, VISIBILITY};
+use super::event::{ENCRYPTION, Event, JOIN_RULES, MEMBER, NAME, VISIBILITY, or_default};
 use crate::{Result, http};
 
 pub(super) struct Room {
@@ -20,17 +21,23 @@ pub(super) struct Room {
 
 #[derive(Deserialize)]
 struct Member {
-    #[serde(default)]
-    display_name: Value,
+    #[serde(default, deserialize_with = "or_default")]
+    display_name: String,
+}
+
+#[derive(Deserialize)]
+struct Name {
+    #[serde(default, deserialize_with = "or_default")]
+    name: Option<String>,
 }
 
 impl Room {
     /// `None` once we are out of it.
     pub async fn read(api: &Api, id: &str) -> Result<Option<Self>> {
         let Some(members) = members(api, id).await? else { return Ok(None) };
-        let name: Option<Value> = api.find(&["rooms", id, "state", NAME, ""]).await?;
+        let name: Option<Name> = api.find(&["rooms", id, "state", NAME, ""]).await?;
         Ok(Some(Self {
-            name: name.and_then(|content| content["name"].as_str().map(String::from)),
+            name: name.and_then(|content| content.name),
             is_encrypted: is_encrypted(api, id).await?,
             partner: if members.len() <= 2 { partner(api, id).await? } else { None },
             members,
@@ -38,13 +45,13 @@ impl Room {
     }
 
     pub fn name_of<'a>(&'a self, user: &'a str) -> &'a str {
-        let name = self.members.get(user).and_then(|member| member.display_name.as_str());
+        let name = self.members.get(user).map(|member| member.display_name.as_str());
         name.filter(|name| !name.trim().is_empty()).unwrap_or(user)
     }
 }
 
 pub(super) async fn is_encrypted(api: &Api, room: &str) -> Result<bool> {
-    Ok(api.find::<Value>(&["rooms", room, "state", ENCRYPTION, ""]).await?.is_some())
+    Ok(api.find::<IgnoredAny>(&["rooms", room, "state", ENCRYPTION, ""]).await?.is_some())
 }
 
 /// A room where only `user` reads what we write, made if there is none. `likely` is tried first.
@@ -84,12 +91,14 @@ async fn partner(api: &Api, room: &str) -> Result<Option<String>> {
     let us = api.user_id().await?;
     let is_open = state.iter().any(|event| match event.kind.as_str() {
         JOIN_RULES => !matches!(event.text("join_rule"), Some("invite" | "knock")),
-        VISIBILITY => event.text("history_visibility") == Some("world_readable"),
+        VISIBILITY => !matches!(event.text("history_visibility"), Some("shared" | "invited" | "joined")),
         _ => false,
     });
     let mut others = state
         .into_iter()
-        .filter(|event| event.kind == MEMBER && matches!(event.text("membership"), Some("join" | "invite")))
+        .filter(|event| {
+            event.kind == MEMBER && !matches!(event.text("membership"), Some("leave" | "ban" | "knock"))
+        })
         .filter_map(|event| event.state_key)
         .filter(|user| user != us);
     Ok(others.next().filter(|_| !is_open && others.next().is_none()))

@@ -181,7 +181,8 @@ impl Listener<'_> {
         }
         for event in events {
             let original = match event.replies_to() {
-                Some(original) => api.find::<Event>(&["rooms", id, "event", original]).await?,
+                // The sender chose this id, and may have chosen one that always fails.
+                Some(original) => api.get::<Event>(&["rooms", id, "event", original]).await.ok(),
                 None => None,
             };
             let Some(message) = incoming::read(&event, original.as_ref(), id, room, us) else { continue };
