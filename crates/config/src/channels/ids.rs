@@ -18,7 +18,7 @@ impl Senders {
         self.0.iter().any(|id| id.0 == "*" || canonical(app, &id.0) == sender)
     }
 
-    pub(super) fn is_empty(&self) -> bool {
+    pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
