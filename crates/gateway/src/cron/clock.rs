@@ -46,8 +46,7 @@ impl Clock for SystemClock {
 #[cfg(target_os = "linux")]
 async fn alarm(time: Timestamp) -> std::io::Result<()> {
     use rustix::time::{self, Itimerspec, TimerfdClockId, TimerfdFlags, TimerfdTimerFlags, Timespec};
-    use tokio::io::Interest;
-    use tokio::io::unix::AsyncFd;
+    use tokio::net::unix::pipe;
 
     let timer =
         time::timerfd_create(TimerfdClockId::Realtime, TimerfdFlags::CLOEXEC | TimerfdFlags::NONBLOCK)?;
@@ -55,5 +54,6 @@ async fn alarm(time: Timestamp) -> std::io::Result<()> {
     let it_value = Timespec { tv_sec: time.as_second().max(1), tv_nsec: time.subsec_nanosecond().into() };
     let flags = TimerfdTimerFlags::ABSTIME | TimerfdTimerFlags::CANCEL_ON_SET;
     time::timerfd_settime(&timer, flags, &Itimerspec { it_interval: Timespec::default(), it_value })?;
-    AsyncFd::with_interest(timer, Interest::READABLE)?.readable().await.map(drop)
+    // Like a pipe, it becomes readable, and this way of waiting for that needs no `unsafe`.
+    pipe::Receiver::from_owned_fd_unchecked(timer)?.readable().await
 }
