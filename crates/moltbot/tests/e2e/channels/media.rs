@@ -12,7 +12,7 @@ const PNG: &[u8] = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01\0\0\0\x01\x08\x06\0
 
 fn every_kind_of_file_comes_in_and_goes_out_unchanged<A: FakeApp>() {
     let scene = Scene::<A>::replying(|line| {
-        let path = line.strip_prefix("[Attached file, saved as ")?.strip_suffix(']')?;
+        let path = line.split_once("[Attached file, saved as ")?.1.strip_suffix(']')?;
         Some(Reply::call(
             "message",
             json!({"action": "send", "media": path, "asVoice": path.ends_with(".ogg")}),

@@ -110,8 +110,11 @@ impl<A: FakeApp> Scene<A> {
     }
 }
 
+/// Without the time that the gateway puts before a message.
 fn last_line(request: &ModelRequest) -> String {
-    request.last_user_text().lines().last().unwrap_or_default().to_owned()
+    let text = request.last_user_text();
+    let line = text.lines().last().unwrap_or_default();
+    line.rsplit_once("+00:00] ").map_or(line, |(_, said)| said).to_owned()
 }
 
 #[track_caller]
