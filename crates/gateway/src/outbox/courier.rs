@@ -80,7 +80,7 @@ async fn deliver(
     progress: Progress,
 ) -> (Result<(), Halt>, Progress) {
     let (to, queued_at) = (&letter.destination, queued_at as u64);
-    let is_obsolete = !letter.buttons.is_empty() && Some(&queued_at) < shared.outbox.opened_at.get();
+    let is_obsolete = letter.is_fleeting && Some(&queued_at) < shared.outbox.opened_at.get();
     if is_obsolete || (letter.is_empty() && progress.is_untouched()) {
         return (Ok(()), progress);
     }

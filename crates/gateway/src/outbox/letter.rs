@@ -25,8 +25,10 @@ pub struct Letter {
     pub enclosure: Option<Enclosure>,
     /// Quoted whatever the account's `replyToMode` says.
     pub reply_to: Option<MessageId>,
-    /// They mean nothing to a later gateway, so it does not send a letter that has any.
     pub buttons: Vec<Button>,
+    /// Whether it loses its point with this gateway, so that a later one does not send it.
+    #[serde(default)]
+    pub is_fleeting: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -63,6 +65,7 @@ impl Letter {
             enclosure: None,
             reply_to: None,
             buttons: Vec::new(),
+            is_fleeting: false,
         }
     }
 

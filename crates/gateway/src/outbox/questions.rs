@@ -30,7 +30,7 @@ pub fn ask(shared: &Arc<Shared>, to: Destination, subject: &Subject, ticket: &Ti
     let (key, ending, owned) = (format!("question-{id}"), ticket.ending(), shared.clone());
     shared.outbox.tasks.spawn(async move {
         let both = async {
-            post(&owned, key.clone(), card).await?;
+            post(&owned, key.clone(), Letter { is_fleeting: true, ..card }).await?;
             let Some(outcome) = ending.wait().await else { return Ok(()) };
             amend(&owned, key, Letter::plain(to, format!("{question}\n\n{}", verdict(&outcome)))).await
         };
