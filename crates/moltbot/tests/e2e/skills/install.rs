@@ -90,6 +90,8 @@ fn installing_from_git_runs_no_hook_or_filter_and_fetches_no_submodule() {
     git("commit -m one");
     git("tag v1");
 
+    // Making the workspace starts git too, and that may run the owner's hooks.
+    rows(&home);
     let (mark, hooks) = (home.path().join("ran"), home.path().join("hooks"));
     let script =
         home.write(hooks.join("reference-transaction"), format!("#!/bin/sh\ntouch {}\n", mark.display()));
