@@ -17,6 +17,7 @@ pub struct Entry<'a> {
     /// The app's key and the account's, in the file's letter case. The account may have none.
     app: String,
     id: Option<String>,
+    app_has_credentials: bool,
 }
 
 impl<'a> Entry<'a> {
@@ -25,7 +26,9 @@ impl<'a> Entry<'a> {
         let written = file.views().merged.unwrap_or_default();
         let app = spelling(&written["channels"], &key.app).unwrap_or_else(|| key.app.clone());
         let id = spelling(&written["channels"][&app]["accounts"], &key.id);
-        Ok(Self { config, file, key, app, id })
+        let app_has_credentials =
+            CREDENTIALS.iter().any(|name| written["channels"][&app].get(name).is_some());
+        Ok(Self { config, file, key, app, id, app_has_credentials })
     }
 
     /// The config with the account switched on, and `keys` merged into it.
@@ -40,9 +43,11 @@ impl<'a> Entry<'a> {
                 .into_iter()
                 .filter(|key| keys.get(key).is_some())
                 .for_each(|key| app[key] = Value::Null);
-        } else if self.others().any(|other| other.key.id == DEFAULT_ACCOUNT && is_in_use(other)) {
+        } else if !self.app_has_credentials
+            && self.others().any(|other| other.key.id == DEFAULT_ACCOUNT && is_in_use(other))
+        {
             // With no token in the file, it would stop counting as soon as another account is named.
-            app["accounts"][DEFAULT_ACCOUNT] = json!({});
+            app = json!({"accounts": {DEFAULT_ACCOUNT: {}, self.id(): keys}});
         }
         self.patched(app)
     }
