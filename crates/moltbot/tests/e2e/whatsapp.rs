@@ -66,7 +66,7 @@ fn on_a_personal_number_only_the_chat_with_oneself_is_answered() {
     let (home, companions) = linked(&model);
     home.configure(json!({
         "channels": {"whatsapp": {"selfChatMode": true, "groupPolicy": "open"}},
-        "commands": {"ownerAllowFrom": ["+1 555 010 0100"]},
+        "commands": {"ownerAllowFrom": ["whatsapp:+1 555 010 0100"]},
     }));
     let _gateway = home.gateway();
     let mut companion = companions.next().connect();
