@@ -4,22 +4,23 @@
 //! the rules once for all its files. A batch never asks the owner, since one search could raise a question for
 //! each guarded file; what no grant covers is refused.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read};
 use std::os::fd::OwnedFd;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use aho_corasick::AhoCorasick;
 use rustix::io::Errno;
 
+use crate::broker::blocking;
 use crate::disk::{self, Stat};
 use crate::files::{Files, Link};
 use crate::gate::{FolderReads, Gate, Halt};
 use crate::overlay::Resolved;
 use crate::{DirEntry, Error, Run};
 
-/// A batch ends once it holds this much, and the caller asks again for the rest.
-const FULL_BYTES: usize = 1 << 20;
+/// A batch ends once it holds this many, and the caller asks again for the rest.
 const FULL_ENTRIES: usize = 50_000;
 
 /// The starts of some files.
@@ -35,8 +36,6 @@ struct Folder<'a> {
     given: &'a OsStr,
     resolved: Resolved,
     reads: FolderReads<'a>,
-    /// Where its files really are, opened once one of them has passed the gate.
-    handle: Option<OwnedFd>,
 }
 
 impl Run {
@@ -58,24 +57,52 @@ impl Run {
         .await
     }
 
-    /// Reads at most `length` bytes of the first of the files, and of as many more as make a batch.
-    /// A link at the end of a path is not followed.
-    pub async fn read_heads(&self, paths: Vec<String>, length: usize) -> Result<Heads, Error> {
+    /// Reads at most `length` bytes of each file. A link at the end of a path is not followed.
+    /// A shorter file that holds none of the `needles` is given as empty, which spares a search most of its copying.
+    pub async fn read_heads(
+        &self,
+        paths: Vec<String>,
+        length: usize,
+        needles: Option<Vec<Vec<u8>>>,
+    ) -> Result<Heads, Error> {
         self.gate().load_grants().await?;
-        self.perform(move |overlay, gate| {
-            let (mut files, mut heads, mut folder) = (Files { overlay, gate }, Heads::default(), None);
-            files.check_room()?;
-            heads.bytes.reserve(FULL_BYTES.min(paths.len() * length) + length);
-            for path in &paths {
-                let start = heads.bytes.len();
-                let read = files.open_in(&mut folder, path.as_ref()).and_then(|(file, stat)| {
-                    Ok(file.take(stat.size.min(length as u64)).read_to_end(&mut heads.bytes)?)
-                });
-                heads.bytes.truncate(start + read.as_ref().map_or(0, |length| *length));
-                heads.lengths.push(unasked(gate, read));
-                if heads.bytes.len() >= FULL_BYTES {
-                    break;
-                }
+        let sources: Vec<_> = self
+            .perform(move |overlay, gate| {
+                let (mut files, mut folder) = (Files { overlay, gate }, None);
+                files.check_room()?;
+                Ok(paths
+                    .iter()
+                    .map(|path| unasked(gate, files.source_in(&mut folder, path.as_ref())))
+                    .collect())
+            })
+            .await?;
+        // The disk is read with the overlay unlocked, so that several batches can be read at once.
+        let run = self.clone();
+        blocking(move || {
+            let (mut heads, mut seen, mut folder) = (Heads::default(), Vec::new(), None);
+            let needles = needles.and_then(|needles| AhoCorasick::new(needles).ok());
+            let is_wanted = |head: &[u8]| {
+                head.len() == length
+                    || is_utf_16(head)
+                    || needles.as_ref().is_none_or(|any| any.is_match(head))
+            };
+            let mut head = Vec::with_capacity(length);
+            for source in sources {
+                heads.lengths.push(source.and_then(|source| {
+                    let (file, stat) = open_beside(&mut folder, &source)?;
+                    seen.push((source, stat));
+                    head.clear();
+                    file.take(stat.size.min(length as u64)).read_to_end(&mut head)?;
+                    if !is_wanted(&head) {
+                        return Ok(0);
+                    }
+                    heads.bytes.extend_from_slice(&head);
+                    Ok(head.len())
+                }));
+            }
+            let mut overlay = run.overlay()?;
+            for (source, stat) in seen {
+                overlay.seen.entry(source).or_insert(Some(stat));
             }
             Ok(heads)
         })
@@ -84,14 +111,15 @@ impl Run {
 }
 
 impl<'a> Files<'a> {
-    fn open_in(&mut self, latest: &mut Option<Folder<'a>>, path: &'a Path) -> Result<(File, Stat), Halt> {
+    /// Where the content of a file lies, if it may be read.
+    fn source_in(&mut self, latest: &mut Option<Folder<'a>>, path: &'a Path) -> Result<PathBuf, Halt> {
         let (given, name) = path.parent().zip(path.file_name()).ok_or(Errno::INVAL)?;
         let folder = match latest {
             Some(folder) if folder.given == given.as_os_str() => folder,
             _ => {
                 let resolved = self.resolve(given, Link::Follow)?;
                 let reads = self.gate.reads_in(&resolved.path);
-                latest.insert(Folder { given: given.as_os_str(), resolved, reads, handle: None })
+                latest.insert(Folder { given: given.as_os_str(), resolved, reads })
             }
         };
         let path = folder.resolved.path.join(name);
@@ -99,15 +127,23 @@ impl<'a> Files<'a> {
         if let Some(errno) = folder.resolved.obstacle {
             return Err(errno.into());
         }
-        let (source, entry) = self.overlay.locate(&path).ok_or(Errno::NOENT)?;
-        let (file, stat) = match (entry, &mut folder.handle) {
-            (Some(_), _) => disk::open(&source)?,
-            (None, Some(handle)) => disk::open_in(handle, name)?,
-            (None, unopened) => disk::open_in(unopened.insert(disk::parent(&source)?.0), name)?,
-        };
-        self.overlay.seen.entry(source).or_insert(Some(stat));
-        Ok((file, stat))
+        Ok(self.overlay.locate(&path).ok_or(Errno::NOENT)?.0)
     }
+}
+
+/// Opens a file, through the folder of the latest one if it is the same.
+fn open_beside(latest: &mut Option<(OsString, OwnedFd)>, path: &Path) -> io::Result<(File, Stat)> {
+    let (folder, name) = path.parent().zip(path.file_name()).ok_or(Errno::ISDIR)?;
+    let (_, handle) = match latest {
+        Some(open) if open.0 == folder.as_os_str() => open,
+        _ => latest.insert((folder.into(), disk::parent(path)?.0)),
+    };
+    disk::open_in(handle, name)
+}
+
+/// Such text is searched once it has been converted, so its bytes say nothing.
+fn is_utf_16(head: &[u8]) -> bool {
+    matches!(head, [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..])
 }
 
 fn unasked<T>(gate: &Gate, outcome: Result<T, Halt>) -> Result<T, Error> {

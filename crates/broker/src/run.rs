@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::SystemTime;
 
 use moltbot_policy::Policy;
@@ -183,6 +183,11 @@ impl Run {
         &self.0.gate
     }
 
+    /// It may wait for the disk, so it is not for the async threads.
+    pub(crate) fn overlay(&self) -> io::Result<MutexGuard<'_, Overlay>> {
+        self.0.overlay.lock().map_err(|_| io::Error::other("an earlier request panicked"))
+    }
+
     pub(crate) fn net(&self) -> &net::RunState {
         &self.0.net
     }
@@ -210,12 +215,8 @@ impl Run {
         mut operation: impl Fn(&mut Overlay, &Gate) -> Result<T, Halt> + Send + 'static,
     ) -> Result<T, Error> {
         loop {
-            let shared = self.0.clone();
-            let attempt = move || {
-                let mut overlay =
-                    shared.overlay.lock().map_err(|_| io::Error::other("an earlier request panicked"))?;
-                Ok::<_, Error>((operation(&mut overlay, &shared.gate), operation))
-            };
+            let run = self.clone();
+            let attempt = move || Ok((operation(&mut *run.overlay()?, run.gate()), operation));
             let outcome;
             (outcome, operation) = blocking(attempt).await?;
             match outcome {

@@ -9,8 +9,12 @@ use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema};
 use serde::{Deserialize, Serialize};
 
-/// The most paths that [`Call::ReadDirs`] and [`Call::ReadFiles`] answer for at once.
+/// The most paths that [`Call::ReadDirs`] answers for at once.
 pub const MAX_BATCH: usize = 512;
+/// How many paths [`Call::ReadFiles`] answers for at once.
+pub const MAX_HEADS: usize = 64;
+/// The most bytes of needles that [`Call::ReadFiles`] heeds.
+pub const MAX_NEEDLE_BYTES: usize = 2048;
 /// How much of a file [`Call::ReadFiles`] gives: all of most texts, and little of a video.
 pub const HEAD_BYTES: usize = 128 << 10;
 
@@ -37,9 +41,10 @@ pub enum Call {
     #[schemars(transform = answers::<Vec<Result<Vec<DirEntry>, Fault>>>)]
     ReadDirs { paths: Vec<String> },
     /// Answers with a result for each of the first files: how many bytes of the body are its start, at most
-    /// [`HEAD_BYTES`]. It follows no link at the end of a path, and never asks the owner.
+    /// [`HEAD_BYTES`]. It follows no link at the end of a path, and never asks the owner. A small file that holds
+    /// none of the byte strings in `needles` may be given as empty.
     #[schemars(transform = answers::<Vec<Result<usize, Fault>>>)]
-    ReadFiles { paths: Vec<String> },
+    ReadFiles { paths: Vec<String>, needles: Option<Vec<Vec<u8>>> },
     /// Answers with the first folder that it had to create, or null.
     #[schemars(transform = answers::<Option<String>>)]
     MakeDir { path: String, recursive: bool, mode: Option<u32> },
@@ -95,7 +100,11 @@ impl Call {
     pub fn may_overlap(&self) -> bool {
         matches!(
             self,
-            Self::Tool { .. } | Self::Fetch(_) | Self::Execute(_) | Self::Job { action: JobAction::Wait, .. }
+            Self::Tool { .. }
+                | Self::Fetch(_)
+                | Self::Execute(_)
+                | Self::ReadFiles { .. }
+                | Self::Job { action: JobAction::Wait, .. }
         )
     }
 }

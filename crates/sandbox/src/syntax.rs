@@ -133,10 +133,17 @@ impl Host for Printed {
 
 /// The worker's side: prints each file's result as soon as it is known.
 pub(crate) fn run(link: &Link, files: &[Packed], mut source: &[u8]) -> End {
-    let mut take = |length| encoding_rs::UTF_8.decode(source.split_off(..length).unwrap_or_default()).0;
+    let mut take = |length| {
+        let (text, _, is_garbled) = encoding_rs::UTF_8.decode(source.split_off(..length).unwrap_or_default());
+        (text, is_garbled)
+    };
     for Packed { name, before, after } in files {
-        let (before, after) = (before.map(&mut take), take(*after));
-        let line = format!("{}\n", serde_json::json!(examine(name, before.as_deref(), &after)));
+        let ((before, was_garbled), (after, is_garbled)) = (before.map(&mut take).unzip(), take(*after));
+        let flaw = examine(name, before.as_deref(), &after).or_else(|| {
+            let diagnostic = "SyntaxError: the text is not UTF-8".to_owned();
+            (is_garbled && was_garbled == Some(false)).then_some(Flaw { diagnostic, parsed_before: true })
+        });
+        let line = format!("{}\n", serde_json::json!(flaw));
         if let Err(error) = link.output(Stream::Stdout, line.as_bytes()) {
             return End::Error(error.to_string());
         }

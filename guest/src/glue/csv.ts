@@ -4,8 +4,7 @@ import type * as Api from "moltbot";
 import { engine } from "../core/engine.ts";
 import { Fault } from "../host.ts";
 import { invalidType } from "../node/errors.ts";
-import { writeFile } from "../node/fs/files.ts";
-import { bodyOf, call, callForText, checkOptions, read } from "./natives.ts";
+import { bodyOf, call, callForText, checkOptions, read, save } from "./natives.ts";
 
 const READ_OPTIONS = ["encoding", "delimiter", "skipLines", "header", "columns", "numbers", "decimal"];
 const WRITE_OPTIONS = ["delimiter", "columns", "header", "formulas", "bom"];
@@ -20,7 +19,7 @@ export const csv: typeof Api.csv = {
   stringify: (rows, options = {}) => callForText("csv.stringify", "writeCsv", ...table(rows, options)),
   write(path, rows, options = {}) {
     const delimiter = options.delimiter ?? (/\.tsv$/i.test(path) ? "\t" : ",");
-    writeFile(path, call("csv.write", "writeCsv", ...table(rows, { ...options, delimiter })).body);
+    save(path, call("csv.write", "writeCsv", ...table(rows, { ...options, delimiter })).body);
   },
 };
 

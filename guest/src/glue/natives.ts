@@ -3,7 +3,9 @@
 import type { Content } from "moltbot";
 import { type Answer, type Body, decodeUtf8, encodeUtf8, Fault, native } from "../host.ts";
 import { invalidType } from "../node/errors.ts";
-import { readFile } from "../node/fs/files.ts";
+import { readFile, writeFile } from "../node/fs/files.ts";
+import { mkdir } from "../node/fs/folders.ts";
+import { path as paths } from "../node/path.ts";
 
 /** `who` starts the message of a fault: the function that the program called, and its file if any. */
 export function call<Value>(who: string, name: string, params: unknown, body?: Body): Answer<Value> {
@@ -35,6 +37,17 @@ export function bytesOf(content: Content): Uint8Array {
 
 export function read(path: string): Uint8Array {
   return readFile(path) as Uint8Array;
+}
+
+/** Makes the file's folder if need be. */
+export function save(path: string, content: Uint8Array): void {
+  try {
+    writeFile(path, content);
+  } catch (error) {
+    if ((error as { code?: string }).code !== "ENOENT") throw error;
+    mkdir(paths.dirname(path), { recursive: true });
+    writeFile(path, content);
+  }
 }
 
 /** For formats that are never text, so that a string can only be a path. */

@@ -8,7 +8,7 @@ import { mkdir } from "../node/fs/folders.ts";
 import { lstat } from "../node/fs/metadata.ts";
 import { path as paths } from "../node/path.ts";
 import { absolute } from "../node/process/directory.ts";
-import { bytesOf, call, callForJson, checkOptions, fileOrBytes, read } from "./natives.ts";
+import { bytesOf, call, callForJson, checkOptions, fileOrBytes, read, save } from "./natives.ts";
 import { selection, WALK_OPTIONS } from "./search.ts";
 
 interface Entry {
@@ -52,7 +52,7 @@ function create(path: string, sources: string | string[], options: Api.WalkOptio
     paths.relative(where.cwd, file),
     read(file),
   ]);
-  writeFile(path, pack("zip.create", entries));
+  save(path, pack("zip.create", entries));
   return entries.map(([name]) => name);
 }
 

@@ -1,7 +1,7 @@
 //! The calls that read many paths at once, each with a result of its own.
 
 use moltbot_broker::{Error, Heads, Run};
-use moltbot_sandbox::calls::{Answer, Fault, HEAD_BYTES, MAX_BATCH};
+use moltbot_sandbox::calls::{Answer, Fault, HEAD_BYTES, MAX_BATCH, MAX_HEADS, MAX_NEEDLE_BYTES};
 use serde_json::json;
 
 use super::entry;
@@ -14,9 +14,15 @@ pub(super) async fn read_dirs(run: &Run, mut paths: Vec<String>) -> Result<Answe
     Ok(Answer::json(json!(lists)))
 }
 
-pub(super) async fn read_files(run: &Run, mut paths: Vec<String>) -> Result<Answer, Error> {
-    paths.truncate(MAX_BATCH);
-    let Heads { lengths, bytes } = run.read_heads(paths, HEAD_BYTES).await?;
+pub(super) async fn read_files(
+    run: &Run,
+    mut paths: Vec<String>,
+    needles: Option<Vec<Vec<u8>>>,
+) -> Result<Answer, Error> {
+    paths.truncate(MAX_HEADS);
+    let needles =
+        needles.filter(|all| all.iter().map(|one| one.len().max(1)).sum::<usize>() <= MAX_NEEDLE_BYTES);
+    let Heads { lengths, bytes } = run.read_heads(paths, HEAD_BYTES, needles).await?;
     let lengths: Vec<_> = lengths.into_iter().map(|length| length.map_err(fault)).collect();
     Ok(Answer { value: json!(lengths), body: bytes })
 }

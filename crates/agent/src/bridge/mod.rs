@@ -74,7 +74,7 @@ impl Bridge {
                 Answer::json(json!(run.read_dir(path).await?.into_iter().map(entry).collect::<Vec<_>>()))
             }
             Call::ReadDirs { paths } => batch::read_dirs(run, paths).await?,
-            Call::ReadFiles { paths } => batch::read_files(run, paths).await?,
+            Call::ReadFiles { paths, needles } => batch::read_files(run, paths, needles).await?,
             Call::MakeDir { path, recursive, mode } => {
                 let first = run.make_dir(path, recursive, mode).await?;
                 Answer::json(first.as_deref().map(|first| first.to_string_lossy()))

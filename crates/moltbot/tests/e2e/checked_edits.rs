@@ -126,6 +126,16 @@ fn moltbot_run_and_its_dry_run_are_checked_too() {
 }
 
 #[test]
+fn bytes_that_are_not_utf_8_break_a_file() {
+    let home = home!();
+    let data = home.write("data.json", r#""é""#);
+    let program = "import fs from 'node:fs'; fs.writeFileSync('data.json', '\"é\"', 'latin1');";
+    let output = home.run(&["run", home.write("save.ts", program).to_str().unwrap()]);
+    assert!(output.failure().contains("not UTF-8"));
+    assert_eq!(fs::read_to_string(data).unwrap(), r#""é""#);
+}
+
+#[test]
 fn no_worker_starts_for_other_files() {
     for (path, starts_one) in [("notes.md", false), ("a.json", true)] {
         let home = home!();

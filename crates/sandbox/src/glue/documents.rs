@@ -43,7 +43,7 @@ pub fn diff(comparison: &Comparison, body: &[u8]) -> Result<Vec<u8>, Fault> {
 pub fn html_to_text(page: &Page, body: &[u8]) -> Result<Vec<u8>, Fault> {
     let html = text::decode(body, page.encoding.as_deref(), NAME_ENCODING)?;
     let config =
-        html2text::config::plain().link_footnotes(page.links).no_table_borders().allow_width_overflow();
+        html2text::config::plain().link_footnotes(page.links).unicode_strikeout(false).allow_width_overflow();
     let text = config.string_from_read(html.as_bytes(), PAGE_WIDTH).map_err(invalid)?;
     Ok(text.lines().flat_map(|line| [line.trim_end(), "\n"]).collect::<String>().into())
 }

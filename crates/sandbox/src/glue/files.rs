@@ -1,16 +1,19 @@
 //! Files as the library reads them: many to a host call, and large ones in pieces.
 
 use std::borrow::Cow;
+use std::collections::VecDeque;
 use std::io::{self, BufRead, Read};
 use std::ops::ControlFlow;
 
 use serde::de::DeserializeOwned;
 use serde_json::value::to_raw_value;
 
-use crate::calls::{Call, Fault, HEAD_BYTES, MAX_BATCH, Stat};
+use crate::calls::{Call, Fault, HEAD_BYTES, MAX_BATCH, MAX_HEADS, Stat};
 use crate::worker::Link;
 
 const PIECE_BYTES: usize = 1 << 20;
+/// How many batches the host reads while one is visited.
+const BATCHES_AHEAD: usize = 4;
 
 #[derive(Clone, Copy)]
 pub struct Files<'a> {
@@ -35,30 +38,29 @@ impl<'a> Files<'a> {
         Ok(Content::new(self, path, self.read(path, 0, HEAD_BYTES)?.into()))
     }
 
-    /// Visits files that a walk has found, in order. The host reads each batch while the last is visited.
+    /// Visits files that a walk has found, in order. One that holds none of the `needles` may seem empty.
     pub fn open_each<B>(
         self,
-        mut paths: &[String],
+        paths: &[String],
+        needles: Option<&[Vec<u8>]>,
         mut visit: impl FnMut(&str, Result<Content, Fault>) -> ControlFlow<B>,
     ) -> Result<ControlFlow<B>, Fault> {
-        let request = |paths: &[String]| {
-            (!paths.is_empty()).then(|| self.send(&Call::ReadFiles { paths: self.batch(paths) })).transpose()
-        };
-        let mut pending = request(paths)?;
+        let mut requests = paths.chunks(MAX_HEADS).map(|batch| {
+            let call = Call::ReadFiles { paths: self.batch(batch), needles: needles.map(Vec::from) };
+            Ok((batch, self.send(&call)?))
+        });
+        let mut pending: VecDeque<_> = requests.by_ref().take(BATCHES_AHEAD).collect::<Result<_, Fault>>()?;
         let mut flow = ControlFlow::Continue(());
-        while let Some(id) = pending {
+        while let Some((batch, id)) = pending.pop_front() {
             let (lengths, body): (Vec<Result<usize, Fault>>, _) = self.receive(id)?;
-            if flow.is_break() {
-                break;
+            if flow.is_continue() {
+                pending.extend(requests.next().transpose()?);
+                let mut rest = body.as_slice();
+                flow = batch.iter().zip(lengths).try_for_each(|(path, length)| {
+                    let head = length.map(|length| rest.split_off(..length).unwrap_or_default());
+                    visit(path, head.map(|head| Content::new(self, path, head.into())))
+                });
             }
-            let answered;
-            (answered, paths) = paths.split_at(lengths.len());
-            pending = request(paths)?;
-            let mut rest = body.as_slice();
-            flow = answered.iter().zip(lengths).try_for_each(|(path, length)| {
-                let head = length.map(|length| rest.split_off(..length).unwrap_or_default());
-                visit(path, head.map(|head| Content::new(self, path, head.into())))
-            });
         }
         Ok(flow)
     }

@@ -7,12 +7,14 @@ use std::ops::ControlFlow;
 use grep_matcher::LineTerminator;
 use grep_regex::RegexMatcherBuilder;
 use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch};
+use regex_syntax::ParserBuilder;
+use regex_syntax::hir::literal::Extractor;
 use serde::{Deserialize, Serialize};
 
 use super::files::{Content, Files, about, broken};
 use super::glob::{Expansion, Selection};
 use super::{invalid, within_limit};
-use crate::calls::Fault;
+use crate::calls::{Fault, MAX_NEEDLE_BYTES};
 use crate::worker::Link;
 
 #[derive(Deserialize)]
@@ -98,11 +100,24 @@ pub fn grep(link: &Link, search: &Search) -> Result<Vec<u8>, Fault> {
         }
     }
     if flow.is_continue() {
-        let _ = files.open_each(&found, visit)?;
+        let _ = files.open_each(&found, search.needles().as_deref(), visit)?;
     }
     within_limit(matches.bytes)?;
     skipped.note(files, "grep");
     serde_json::to_vec(&matches.all).map_err(invalid)
+}
+
+impl Search {
+    /// Bytes of which every match begins with one, so that the host need not send files that lack them all.
+    fn needles(&self) -> Option<Vec<Vec<u8>>> {
+        const MOST: usize = 32;
+        const LONGEST: usize = MAX_NEEDLE_BYTES / MOST;
+        let pattern = if self.fixed { &regex_syntax::escape(&self.pattern) } else { &self.pattern };
+        let tree = ParserBuilder::new().case_insensitive(self.ignore_case).build().parse(pattern).ok()?;
+        let starts = Extractor::new().limit_total(MOST).limit_literal_len(LONGEST).extract(&tree);
+        let starts = starts.literals().filter(|_| !self.invert)?;
+        Some(starts.iter().map(|start| start.as_bytes().to_vec()).collect())
+    }
 }
 
 impl Matches {

@@ -1,11 +1,12 @@
 //! jq filters, on jaq. `prelude.jq`, [`rewrite`] and [`plain`] bring it closer to jq where the two differ.
 
+mod pieces;
 mod rewrite;
 mod stages;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use jaq_core::box_iter::box_once;
 use jaq_core::data::JustLut;
@@ -16,20 +17,17 @@ use jaq_json::write::Pp;
 use jaq_json::{Map, Num, Val, read};
 use serde::Deserialize;
 use serde_json::Value;
-use serde_json::value::RawValue;
 
 use super::{invalid, text, within_limit};
 use crate::calls::Fault;
 
 type Data = JustLut<Val>;
+type Inputs<'a> = Box<dyn Iterator<Item = Result<Val, Fault>> + 'a>;
 
 const MAIN: &str = "_main";
 const PRELUDE: &str = include_str!("prelude.jq");
 /// jq writes whole numbers up to here without an exponent.
 const MAX_WHOLE: f64 = 1e17;
-/// An array of more bytes than this goes through a filter's first stage in pieces of this many items.
-const LONG_BYTES: usize = 256 << 10;
-const PIECE_ITEMS: usize = 64;
 
 #[derive(Deserialize)]
 pub struct Query {
@@ -38,20 +36,19 @@ pub struct Query {
     slurp: bool,
 }
 
+#[derive(Clone)]
 pub struct Filter {
-    compiled: jaq_core::Filter<Data>,
-    values: Vec<Val>,
+    code: String,
+    variables: Vec<(String, Val)>,
+    compiled: Arc<jaq_core::Filter<Data>>,
 }
 
 /// All that the query yields for the JSON values in `body`, as a JSON array.
 pub fn outputs(query: &Query, body: &[u8]) -> Result<Vec<u8>, Fault> {
     let variables = query.args.iter().map(|(name, value)| Ok((name.clone(), parse(&value.to_string())?)));
     let variables: Vec<_> = variables.collect::<Result<_, Fault>>()?;
-    let text = decode(body)?;
-    let (filter, inputs) = match first_stage(query, &variables, &text)? {
-        Some((rest, items)) => (rest, box_once(Ok(items))),
-        None => (Filter::new(&query.filter, variables)?, inputs(&text, query.slurp)),
-    };
+    let (text, filter) = (decode(body)?, Filter::new(&query.filter, variables)?);
+    let (filter, inputs) = filter.with_inputs(&text, query.slurp);
     let (mut json, compact) = (b"[".to_vec(), Pp::default());
     for input in inputs {
         for output in filter.run(input?) {
@@ -65,45 +62,12 @@ pub fn outputs(query: &Query, body: &[u8]) -> Result<Vec<u8>, Fault> {
     Ok(json)
 }
 
-/// For a long array and a filter that has two [`stages`]: the second, and what the first gives.
-fn first_stage(
-    query: &Query,
-    variables: &[(String, Val)],
-    text: &str,
-) -> Result<Option<(Filter, Val)>, Fault> {
-    if query.slurp || text.len() <= LONG_BYTES {
-        return Ok(None);
-    }
-    let Some((first, rest)) = load::parse(&query.filter, |parser| parser.term()).and_then(stages::split)
-    else {
-        return Ok(None);
-    };
-    let Ok(items) = serde_json::from_str::<Vec<&RawValue>>(text) else { return Ok(None) };
-    let compile = |stage| Filter::compile(&query.filter, Some(stage), variables.to_vec());
-    let (first, rest, mut joined) = (compile(first)?, compile(rest)?, Vec::new());
-    for piece in items.chunks(PIECE_ITEMS) {
-        for output in first.run_exactly(piece.iter().map(|item| parse(item.get())).collect::<Result<_, _>>()?)
-        {
-            if let Val::Arr(items) = output? {
-                joined.extend(items.iter().cloned());
-            }
-        }
-    }
-    Ok(Some((rest, Val::Arr(Rc::new(joined)))))
-}
-
 pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Fault> {
     text::decode(bytes, None, "JSON must be UTF-8, or UTF-16 with a byte order mark.")
 }
 
 pub fn parse(json: &str) -> Result<Val, Fault> {
     read::parse_single(json.as_bytes()).map_err(not_json)
-}
-
-/// Each value in the text, or with `slurp` one array of them.
-pub fn inputs(text: &str, slurp: bool) -> Box<dyn Iterator<Item = Result<Val, Fault>> + '_> {
-    let values = read::parse_many(text.as_bytes()).map(|value| value.map_err(not_json));
-    if slurp { Box::new(std::iter::once(values.collect())) } else { Box::new(values) }
 }
 
 pub fn write(json: &mut Vec<u8>, style: &Pp, value: &Val) -> Result<(), Fault> {
@@ -118,20 +82,32 @@ impl Filter {
         Self::compile(code, load::parse(code, |parser| parser.term()), variables)
     }
 
+    /// Each value in the text, or with `slurp` one array of them, and the filter to run on each. That is what is
+    /// left of this one, which may have begun its work.
+    pub fn with_inputs<'a>(&self, text: &'a str, slurp: bool) -> (Self, Inputs<'a>) {
+        let values = read::parse_many(text.as_bytes()).map(|value| value.map_err(not_json));
+        if slurp {
+            return (self.clone(), box_once(values.collect()));
+        }
+        match pieces::first_stage(self, text) {
+            Some((rest, items)) => (rest, box_once(Ok(items))),
+            None => (self.clone(), Box::new(values)),
+        }
+    }
+
     /// `tree` is `code` parsed, or a part of it.
     fn compile<'a>(
         code: &'a str,
         tree: Option<Term<&'a str>>,
         variables: Vec<(String, Val)>,
     ) -> Result<Self, Fault> {
-        let (names, values): (Vec<_>, _) =
-            variables.into_iter().map(|(name, value)| (format!("${name}"), value)).unzip();
+        let names: Vec<_> = variables.iter().map(|(name, _)| format!("${name}")).collect();
         // The loader takes a syntax tree only as a definition. What does not parse is left for it to explain.
         let main = tree.map(|mut body| {
             rewrite::rewrite(&mut body, false);
             Def { name: MAIN, args: Vec::new(), body }
         });
-        let code = if main.is_some() { MAIN } else { code };
+        let entry = if main.is_some() { MAIN } else { code };
         let prelude =
             load::parse(PRELUDE, |parser| parser.defs()).ok_or_else(|| invalid("invalid prelude"))?;
         let mut defs: Vec<Def<&str>> = jaq_core::defs()
@@ -148,7 +124,7 @@ impl Filter {
 
         let arena = Arena::default();
         let modules = Loader::new(defs)
-            .load(&arena, File { code, path: () })
+            .load(&arena, File { code: entry, path: () })
             .map_err(|errors| refusal(errors.first().and_then(|(_, error)| syntax_error(error))))?;
         let compiled = Compiler::default()
             .with_funs(functions)
@@ -158,7 +134,7 @@ impl Filter {
                 let first = errors.first().and_then(|(_, errors)| errors.first());
                 refusal(first.map(|(name, what)| format!("there is no {} {name}", what.as_str())))
             })?;
-        Ok(Self { compiled, values })
+        Ok(Self { code: code.to_owned(), variables, compiled: Arc::new(compiled) })
     }
 
     pub fn run(&self, input: Val) -> impl Iterator<Item = Result<Val, Fault>> {
@@ -166,7 +142,8 @@ impl Filter {
     }
 
     fn run_exactly(&self, input: Val) -> impl Iterator<Item = Result<Val, Fault>> {
-        let context = Ctx::<Data>::new(&self.compiled.lut, Vars::new(self.values.iter().cloned()));
+        let values = self.variables.iter().map(|(_, value)| value.clone());
+        let context = Ctx::<Data>::new(&self.compiled.lut, Vars::new(values));
         self.compiled.id.run((context, input)).map(|output| {
             output.map_err(|exception| match exception.get_err().map(jaq_core::Error::into_val) {
                 Ok(Val::TStr(message)) => invalid(shortened(&String::from_utf8_lossy(&message))),
@@ -195,8 +172,8 @@ fn has_float(value: &Val) -> bool {
 
 fn mend(value: &mut Val) {
     match value {
-        Val::Arr(items) => Rc::make_mut(items).iter_mut().for_each(mend),
-        Val::Obj(fields) => Rc::make_mut(fields).values_mut().for_each(mend),
+        Val::Arr(items) => Arc::make_mut(items).iter_mut().for_each(mend),
+        Val::Obj(fields) => Arc::make_mut(fields).values_mut().for_each(mend),
         &mut Val::Num(Num::Float(number)) => {
             *value = match number {
                 _ if number.is_nan() => Val::Null,
@@ -222,11 +199,11 @@ fn room() -> Native<Data> {
 fn with_room(value: Val, key: &Val) -> jaq_json::ValR {
     Ok(match (value, key) {
         (Val::Null, Val::TStr(_)) => Val::obj(Map::default()),
-        (Val::Null, Val::Num(_)) => with_room(Val::Arr(Rc::default()), key)?,
+        (Val::Null, Val::Num(_)) => with_room(Val::Arr(Arc::default()), key)?,
         (Val::Arr(mut items), &Val::Num(Num::Int(index))) if index >= items.len() as isize => {
             within_limit((index as usize).saturating_mul(size_of::<Val>()))
                 .map_err(|fault| jaq_json::Error::str(fault.message))?;
-            Rc::make_mut(&mut items).resize(index as usize + 1, Val::Null);
+            Arc::make_mut(&mut items).resize(index as usize + 1, Val::Null);
             Val::Arr(items)
         }
         (value, _) => value,

@@ -26,7 +26,8 @@ pub fn parse(body: &[u8]) -> Result<Vec<u8>, Fault> {
             enforce_alias_anchor_ratio: false,
         },
     };
-    let documents: Vec<Value> = serde_saphyr::from_multiple_with_options(&text, options).map_err(invalid)?;
+    let documents: Vec<Value> = serde_saphyr::from_multiple_with_options(&text, options)
+        .map_err(|error| invalid(error.render_with_formatter(&serde_saphyr::UserMessageFormatter)))?;
     serde_json::to_vec(&documents).map_err(invalid)
 }
 

@@ -17,6 +17,8 @@ use crate::wire::{self, FromWorker, ToWorker};
 /// Compiling the engine takes about a second, so this allows for a very slow machine.
 const START_TIME: Duration = Duration::from_secs(120);
 const MAX_ENGINE_BYTES: usize = 64 << 20;
+#[cfg(target_os = "linux")]
+const PIPE_BYTES: usize = 1 << 20;
 const LAST_WORDS_BYTES: u64 = 1024;
 
 pub struct Worker {
@@ -59,6 +61,9 @@ impl Worker {
         command.process_group(0);
         let mut child = command.spawn()?;
         let (stdin, stdout) = child.stdin.take().zip(child.stdout.take()).ok_or(io::ErrorKind::BrokenPipe)?;
+        // A batch of files then crosses in one write. The kernel may refuse, which costs only speed.
+        #[cfg(target_os = "linux")]
+        let _ = rustix::pipe::fcntl_setpipe_size(&stdin, PIPE_BYTES);
         Ok(Self { child, stdin, stdout: BufReader::with_capacity(64 << 10, stdout), module: None })
     }
 

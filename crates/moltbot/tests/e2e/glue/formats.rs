@@ -46,8 +46,8 @@ fn written_csv_keeps_text_as_text_and_reads_back() {
         const row = ["=1+1", "@x", "+A1", "\t=x", "-5", -5, null];
         same(csv.stringify([row]), "'=1+1,'@x,'+A1,'\t=x,-5,-5,\n");
         same(csv.stringify([["=1+1"]], { formulas: true, bom: true }), "\ufeff=1+1\n");
-        csv.write("out.tsv", [{ a: 1 }, { b: 2 }]);
-        same(fs.readFileSync("out.tsv", "utf8"), "a\tb\n1\t\n\t2\n");
+        csv.write("new/out.tsv", [{ a: 1 }, { b: 2 }]);
+        same(fs.readFileSync("new/out.tsv", "utf8"), "a\tb\n1\t\n\t2\n");
 
         let seed = 7;
         const below = (bound) => (seed = (seed * 48271) % 2147483647) % bound;
@@ -92,6 +92,7 @@ fn jq_takes_values_or_json() {
           "map(nan) | map(isnan) | all", ".[][.[0].k]", "map(.n), length", "map(.n) | length, first",
           ".[] as $row | [$row.n, length]", ".[].n += 1 | last.n", "(.[] | .n) | . + 1",
         ]) same(jq.all(filter, long), jq.all(`. | ${filter}`, long));
+        fails(/boom/, () => jq('map(if .n == 150 then error("boom") else .n end)', long));
         fails(/2 outputs.*jq.all/, () => jq(".[]", [1, 2]));
         fails(/no filter nothing/, () => jq("nothing", 1));
         fails(/invalid filter: expected/, () => jq(".[", 1));
@@ -183,6 +184,8 @@ fn hashes_diffs_and_the_text_of_documents() {
         fs.writeFileSync("large", Buffer.alloc(5e6, "abc"));
         same(hashFile("large"), hash(fs.readFileSync("large")));
         same([diff("a\nb\n", "a\nc\n"), diff("a", "a")], ["--- before\n+++ after\n@@ -1,2 +1,2 @@\n a\n-b\n+c\n", ""]);
+        const [cells] = htmlToText("<table><tr><td>1<td>2</table>").match(/1.*2/);
+        same([cells, htmlToText("<s>old</s>")], ["1│2", "old\n"]);
         same(htmlToText("<script>no()</script><h1>标题</h1><p>a &amp; b</p><ul><li>one</ul>"), "# 标题\n\na & b\n* one\n");
 
         const page = (content) => `<</Type/Page/Parent 2 0 R/MediaBox[0 0 99 99]/Contents ${content} 0 R

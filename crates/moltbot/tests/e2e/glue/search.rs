@@ -94,6 +94,23 @@ fn many_files_and_large_ones_are_read_whole() {
 }
 
 #[test]
+fn files_are_passed_over_only_if_they_cannot_match() {
+    check(
+        &home!(),
+        r#"
+        fs.mkdirSync("p");
+        fs.writeFileSync("p/wide", Buffer.from("\ufeffNeedle 北京\n", "utf16le"));
+        ["needle", "NEEDLE\r\n", "a.b 北京", "\u212Aelvin\n\n", "", "xyz"].forEach((text, n) => fs.writeFileSync(`p/${n}`, text));
+        const named = glob("p/*");
+        for (const pattern of ["needle", "(?i)needle$", "北京|xyz", "a.b", "kelvin", "^$", "q*", "\\bN\\w+", "x?yz"])
+          for (const options of [{}, { ignoreCase: true }, { fixed: true }, { invert: true }, { word: true }])
+            same(grep(pattern, "p", options), grep(pattern, named, options), `${pattern} ${JSON.stringify(options)}`);
+        same(grep("北京", "p").map((match) => match.path), ["p/2", "p/wide"]);
+        "#,
+    );
+}
+
+#[test]
 fn each_file_is_checked_and_audited_and_links_are_not_followed() {
     let home = home!().with_config(json!({"policy": {"fs": {"deny": ["~/clawd/p/private*"]}}}));
     for path in [

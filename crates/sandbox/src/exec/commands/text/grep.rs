@@ -181,7 +181,7 @@ impl Search<'_, '_> {
         for (path, fault) in skipped.0 {
             self.file(searcher, &path, Err(fault.message))?;
         }
-        let flow = files.open_each(&paths, |path, content| {
+        let flow = files.open_each(&paths, None, |path, content| {
             match self.file(searcher, path, content.map_err(|fault| fault.message)) {
                 Ok(()) if !self.is_settled() => ControlFlow::Continue(()),
                 outcome => ControlFlow::Break(outcome),

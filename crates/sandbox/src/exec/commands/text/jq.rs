@@ -62,8 +62,9 @@ impl Tool for Jq {
         let (is_raw, end) = (has('r') || has('j'), if has('j') { "" } else { "\n" });
 
         let mut status = if has('e') { 4 } else { 0 };
-        for input in jq::inputs(&text, has('s') && !has('n')) {
-            for output in self.filter.run(input.map_err(|fault| Halt::usage(fault.message))?) {
+        let (filter, inputs) = self.filter.with_inputs(&text, has('s') && !has('n'));
+        for input in inputs {
+            for output in filter.run(input.map_err(|fault| Halt::usage(fault.message))?) {
                 match &output {
                     Ok(Val::TStr(text)) if is_raw => console.print(&**text)?,
                     Ok(value) => {
