@@ -31,8 +31,11 @@ pub(super) fn split(bytes: &[u8]) -> Result<(Fields, String), String> {
     };
     let end = (rest.iter().position(|line| matches!(line.trim_end(), "---" | "...")))
         .ok_or("its header begins with --- and has no such line at its end")?;
-    let fields = match yaml(&rest[..end].join("\n")) {
-        Ok(Value::Object(fields)) => fields,
+    let header = rest[..end].join("\n");
+    // YAML would take a comment of JSON5 for the start of the next key.
+    let may_have_comment = [" //", "\t//", "\n//", "/*"].iter().any(|start| header.contains(start));
+    let fields = match yaml(&header) {
+        Ok(Value::Object(fields)) if !may_have_comment => fields,
         _ => field_by_field(&rest[..end])?,
     };
     let fields = fields.into_iter().map(|(name, value)| (name.to_lowercase(), value)).collect();
@@ -55,15 +58,17 @@ fn field_by_field(lines: &[&str]) -> Result<Fields, String> {
         let Some(name) = field_name(field[0]) else { continue };
         let whole = field.join("\n");
         let written = whole.split_once(':').map_or("", |(_, written)| written);
-        let value = match yaml(&whole) {
-            Ok(Value::Object(mut one)) if one.len() == 1 && one.contains_key(name) => one[name].take(),
-            outcome if STRUCTURED.contains(&name.to_lowercase().as_str()) => {
-                json5(written).ok_or_else(|| {
+        let is_structured = STRUCTURED.contains(&name.to_lowercase().as_str());
+        let value = match json5(written).filter(|_| is_structured) {
+            Some(value) => value,
+            None => match yaml(&whole) {
+                Ok(Value::Object(mut one)) if one.len() == 1 && one.contains_key(name) => one[name].take(),
+                outcome if is_structured => {
                     let cause = outcome.err().map(|cause| format!(": {cause}")).unwrap_or_default();
-                    format!("its {name} is neither YAML nor JSON{cause}")
-                })?
-            }
-            _ => unquoted(written.trim()).into(),
+                    return Err(format!("its {name} is neither YAML nor JSON{cause}"));
+                }
+                _ => unquoted(written.trim()).into(),
+            },
         };
         if fields.get(name).is_some_and(|earlier| *earlier != value) {
             return Err(format!("its header has {name} twice"));
