@@ -17,8 +17,8 @@ export interface Calls {
   readDir: [{ path: string }, DirEntry[]];
   /** Answers with a result for each of the first folders, at most `MAX_BATCH`, as `readDir` does. It never asks the owner. */
   readDirs: [{ paths: string[] }, Result_of_Array_of_DirEntry_or_Fault[]];
-  /** Answers with a result for each of the first files: how many bytes of the body are its start, at most `HEAD_BYTES`. It follows no link at the end of a path, and never asks the owner. */
-  readFiles: [{ paths: string[]; needles?: number[][] | null }, Result_of_uint_or_Fault[]];
+  /** Answers with a result for each of the first files: how many bytes of the body are its start, at most `HEAD_BYTES`. It follows no link at the end of a path, and never asks the owner. A small file that holds none of the byte strings in `needles` may be given as empty. */
+  readFiles: [{ paths: string[]; needles?: number[][] }, Result_of_uint_or_Fault[]];
   /** Answers with the first folder that it had to create, or null. */
   makeDir: [{ path: string; recursive: boolean; mode?: number | null }, string | null];
   /** Removes a file, a link or a folder. */

@@ -114,8 +114,8 @@ fn yaml_and_xml_keep_their_meaning_and_refuse_bombs() {
         same([yaml.parseAll("1\n---\n2"), yaml.parse("")], [[1, 2], null]);
         fails(/parseAll/, () => yaml.parse("1\n---\n2"));
         const level = (n) => `a${n + 1}: &a${n + 1} [${Array(9).fill(`*a${n}`)}]`;
-        fails(/limit|budget/, () => yaml.parse(["a0: &a0 x", ...[...Array(12).keys()].map(level)].join("\n")));
-        fails(/limit|budget/, () => yaml.parse(`a: &a ${"x".repeat(1e6)}\nb: [${Array(5000).fill("*a")}]`));
+        fails(/too large or too complex/, () => yaml.parse(["a0: &a0 x", ...[...Array(12).keys()].map(level)].join("\n")));
+        fails(/too large or too complex/, () => yaml.parse(`a: &a ${"x".repeat(1e6)}\nb: [${Array(5000).fill("*a")}]`));
 
         const source = '<w:p z="&quot;&#10;" a="1"> x &amp; 中<w:t>in</w:t><b/>\n</w:p>';
         const root = xml.parse(`<?xml version="1.0"?>\r\n<!-- c -->${source}\n`);
