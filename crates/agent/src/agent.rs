@@ -97,6 +97,12 @@ impl Agent {
             ..Program::default()
         };
         Ok(Tools::new(Scope {
+            sources: crate::tools::dynamic::sources(
+                &self.services.config,
+                &self.settings,
+                policy.principal(),
+            ),
+            config: self.services.config.clone(),
             broker: self.services.broker.clone(),
             pool: self.services.pool.clone(),
             moonbit: self.services.moonbit.clone(),

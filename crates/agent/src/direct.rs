@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 use crate::conversation::Conversation;
 use crate::masking::{mask_message, mask_text};
 use crate::standing::{self, Standing};
-use crate::tools::{self, Occasion};
+use crate::tools::Occasion;
 use crate::{Agents, Error};
 
 /// The [`ToolFailure::code`] for a name that no tool has.
@@ -41,12 +41,6 @@ impl Agents {
         arguments: Value,
         stop: CancellationToken,
     ) -> Result<Result<ToolOutput, ToolFailure>, Error> {
-        if !tools::exists(name) {
-            return Ok(Err(ToolFailure {
-                code: NO_SUCH_TOOL,
-                message: format!("Tool not available: {name}"),
-            }));
-        }
         let agent = self.agent(Some(session.agent_id()))?;
         let entry = agent.sessions.history(&session, 0).await?.map(|history| history.entry);
         let is_guests =
@@ -55,6 +49,12 @@ impl Agents {
         self.broker().mask_secrets_of(&*agent.policy(Principal::Owner, None).await?);
         let tools =
             agent.tools(principal, Occasion { session: Some(session), stop, ..Occasion::default() }).await?;
+        if !tools.has(name) {
+            return Ok(Err(ToolFailure {
+                code: NO_SUCH_TOOL,
+                message: format!("Tool not available: {name}"),
+            }));
+        }
         let masker = self.broker().masker();
         Ok(match tools.call(name, arguments).await {
             Ok(output) => {

@@ -16,6 +16,7 @@ mod direct;
 mod error;
 mod event;
 mod masking;
+mod mcp;
 pub mod memory;
 pub mod moonbit;
 mod program;

@@ -67,6 +67,10 @@ pub(crate) fn learn_keys(masker: &Masker, config: &Config) {
         entry.variables().for_each(|(name, value)| masker.add(name, value));
         entry.api_key().inspect(|key| masker.add(&format!("{skill}-key"), key));
     }
+    for (name, value) in config.mcp.servers.values().flat_map(|entry| entry.secrets()) {
+        masker.add(&name, &value);
+    }
+    config.brave_key().inspect(|key| masker.add("BRAVE_API_KEY", key));
     for token in config.gateway_tokens() {
         masker.add("gateway-token", token.expose());
     }

@@ -26,6 +26,7 @@ struct Shared {
     team: OnceLock<Arc<dyn Team>>,
     chats: OnceLock<Arc<dyn Chats>>,
     net: net::BrokerState,
+    mcp: crate::mcp::BrokerState,
     native: native::BrokerState,
 }
 
@@ -54,6 +55,7 @@ impl Broker {
                 team: OnceLock::new(),
                 chats: OnceLock::new(),
                 net: Default::default(),
+                mcp: Default::default(),
                 native: Default::default(),
             }));
             let lock = broker.vault().lock()?;
@@ -129,6 +131,10 @@ impl Broker {
 
     pub(crate) fn net(&self) -> &net::BrokerState {
         &self.0.net
+    }
+
+    pub(crate) fn mcp(&self) -> &crate::mcp::BrokerState {
+        &self.0.mcp
     }
 
     pub(crate) fn native(&self) -> &native::BrokerState {

@@ -18,6 +18,7 @@ mod files;
 mod gate;
 mod git;
 mod journal;
+pub mod mcp;
 pub mod messages;
 pub mod native;
 pub mod net;

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-/// Stored with requests, changesets and transcripts as `guest`, `agent:ID`, `chat:APP`, `network:HOST`, `webhook:NAME` or `node:ID`.
+/// Stored with requests, changesets and transcripts as `guest`, `agent:ID`, `chat:APP`, `mcp:SERVER`, `network:HOST`, `webhook:NAME` or `node:ID`.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct TextOrigin(String);
@@ -22,6 +22,10 @@ impl TextOrigin {
     /// A file or a quotation that came with a message from a chat app.
     pub fn chat(app: &str) -> Self {
         Self(format!("chat:{app}"))
+    }
+
+    pub fn mcp(server: &str) -> Self {
+        Self(format!("mcp:{server}"))
     }
 
     pub fn network(host: &str) -> Self {

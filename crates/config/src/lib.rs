@@ -19,6 +19,7 @@ mod edit;
 mod env;
 mod error;
 mod http_api;
+mod mcp;
 mod memory;
 mod model;
 mod model_settings;
@@ -36,6 +37,7 @@ mod token;
 mod unattended;
 mod unread;
 mod variables;
+mod web;
 mod writable;
 
 pub use access::{Access, Bind, Certificate, Remote, TailscaleMode};
@@ -52,6 +54,7 @@ pub use edit::{ConfigFile, Draft, MASK, Views};
 pub use env::Env;
 pub use error::{Diagnostic, Error};
 pub use http_api::{Endpoints, Switch};
+pub use mcp::{McpEntry, McpGrants, McpSettings, Scalar, ToolFilter};
 pub use model::NoModel;
 pub use model_settings::ModelSettings;
 pub use moltbot_models::Secret;
@@ -63,3 +66,4 @@ pub use team::TeamSettings;
 pub use unattended::{
     ActiveHours, CronSettings, GithubHook, HeartbeatSettings, HookSettings, parse_duration,
 };
+pub use web::{FetchSettings, NoSearchEngine, SearchEngine, SearchSettings, WebSettings};

@@ -21,6 +21,7 @@ pub(crate) struct Root {
     pub cron: crate::CronSettings,
     pub gateway: Gateway,
     pub hooks: crate::HookSettings,
+    pub mcp: crate::McpSettings,
     pub messages: Messages,
     pub models: Models,
     pub policy: Rules,
@@ -40,6 +41,7 @@ pub(crate) struct Session {
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct Tools {
     pub agent_to_agent: crate::team::AgentToAgent,
+    pub web: crate::WebSettings,
 }
 
 #[derive(Default, Deserialize)]

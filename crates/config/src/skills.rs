@@ -37,13 +37,13 @@ pub struct SkillEntry {
 /// OpenClaw also takes a table that says where to fetch a key. That leaves the key unset here, and the config valid.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(untagged)]
-enum Given {
+pub(crate) enum Given {
     Text(Secret),
     Other(IgnoredAny),
 }
 
 impl Given {
-    fn value(&self) -> Option<&str> {
+    pub fn value(&self) -> Option<&str> {
         match self {
             Self::Text(secret) => Some(secret.expose().trim()).filter(|value| !value.is_empty()),
             Self::Other(IgnoredAny) => None,

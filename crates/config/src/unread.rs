@@ -81,7 +81,7 @@ fn inherited_keys(parents: &[&str]) -> &'static str {
     match parents {
         [] => {
             "approvals attachments audio auth broadcast browser budget canvasHost \
-             diagnostics discovery env identity logging mcp media memory nodeHost plugins routing \
+             diagnostics discovery env identity logging media memory nodeHost plugins routing \
              secrets talk tts ui web"
         }
         ["cron"] => "failureAlert maxConcurrentRuns retry runLog sessionRetention store webhook webhookToken",
@@ -93,6 +93,11 @@ fn inherited_keys(parents: &[&str]) -> &'static str {
         [.., "heartbeat"] => {
             "accountId directPolicy includeReasoning isolatedSession lightContext session suppressToolErrorWarnings"
         }
+        ["mcp", "servers", _] => "auth clientCert clientKey codex oauth sslVerify supportsParallelToolCalls",
+        ["tools", "web", "fetch"] => {
+            "cacheTtlMinutes firecrawl maxRedirects maxResponseBytes provider ssrfPolicy"
+        }
+        ["tools", "web", "search"] => "cacheTtlMinutes gemini grok kimi perplexity",
         ["skills"] => "install limits",
         ["skills", "load"] => "watch watchDebounceMs",
         ["skills", "entries", _] => "config",
@@ -100,7 +105,7 @@ fn inherited_keys(parents: &[&str]) -> &'static str {
         ["gateway", "nodes"] => "browser pairing",
         ["tools"] => {
             "allow alsoAllow byProvider deny elevated exec fs links loopDetection media message profile sandbox \
-             sessions subagents web"
+             sessions subagents"
         }
         ["agent" | "agents", .., "subagents"] => {
             "archiveAfterMinutes maxChildrenPerAgent maxSpawnDepth model runTimeoutSeconds thinking"

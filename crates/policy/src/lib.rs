@@ -14,6 +14,7 @@ mod pattern;
 mod places;
 mod rules;
 mod schedule;
+mod services;
 pub mod spawn;
 mod team;
 
@@ -29,6 +30,7 @@ pub use rules::{
     SpawnRules,
 };
 pub use schedule::Work;
+pub use services::Effect;
 pub use team::{Colleagues, Delegation, SessionAccess};
 
 use files::FilePolicy;

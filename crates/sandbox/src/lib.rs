@@ -10,6 +10,7 @@ mod glue;
 mod js;
 mod moonbit;
 mod natives;
+pub mod page;
 mod pool;
 mod run;
 pub mod syntax;

@@ -55,6 +55,8 @@ pub enum Kind {
     MoonBit,
     /// Files that are parsed, and not run.
     Syntax(Vec<crate::syntax::Packed>),
+    /// The body of a response, which is turned into text.
+    Page(crate::page::Page),
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

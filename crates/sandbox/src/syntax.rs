@@ -13,7 +13,7 @@ use oxc::allocator::Allocator;
 use oxc::parser::{ParseOptions, Parser};
 use oxc::semantic::SemanticBuilder;
 use oxc::span::SourceType;
-use serde::de::IgnoredAny;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
@@ -81,7 +81,7 @@ pub async fn check(pool: &Pool, changes: Vec<Change>) -> Vec<Result<Option<Flaw>
         let (limits, printed) = (Limits { time, ..Limits::default() }, Arc::new(Printed::default()));
         // The program whose changes these are may hold the pool's last place.
         let outcome = pool.run_nested(program, limits, printed.clone(), CancellationToken::new()).await;
-        let mut batch: Vec<_> = printed.flaws().into_iter().take(count).map(Ok).collect();
+        let mut batch: Vec<_> = printed.values::<Option<Flaw>>().into_iter().take(count).map(Ok).collect();
         if batch.len() < count {
             let failure = outcome.err().unwrap_or_else(|| Failure::WorkerDied("it gave no result".into()));
             let is_the_files_doing = matches!(failure, Failure::NestingLimit | Failure::MemoryLimit(_));
@@ -111,10 +111,10 @@ fn pack(changes: &VecDeque<Change>) -> (Program, usize) {
 
 /// A host that grants nothing.
 #[derive(Default)]
-struct Printed(Mutex<Vec<u8>>);
+pub(crate) struct Printed(Mutex<Vec<u8>>);
 
 impl Printed {
-    fn flaws(&self) -> Vec<Option<Flaw>> {
+    pub fn values<T: DeserializeOwned>(&self) -> Vec<T> {
         let printed = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         serde_json::Deserializer::from_slice(&printed).into_iter().map_while(Result::ok).collect()
     }
@@ -123,7 +123,7 @@ impl Printed {
 #[async_trait]
 impl Host for Printed {
     async fn call(&self, _: Call, _: Vec<u8>) -> Result<Answer, Fault> {
-        Err(Fault::new("EACCES", "a syntax check makes no calls"))
+        Err(Fault::new("EACCES", "a parser makes no calls"))
     }
 
     async fn output(&self, _: Stream, bytes: &[u8]) {

@@ -90,7 +90,7 @@ impl Bridge {
                 let time = from_unix_ms(modified_ms).ok_or_else(|| Failure::invalid("invalid time"))?;
                 done(run.set_modified(path, time).await?)
             }
-            Call::Tool { name, args } => Answer::json(self.tools.call(&name, args).await?.into_text()),
+            Call::Tool { name, args } => Answer::json(self.tools.call_for_program(&name, args).await?),
             Call::Fetch(fetch) => self.fetches.fetch(run, fetch, body).await?,
             Call::AbortFetch { id } => {
                 self.fetches.abort(id);

@@ -4,6 +4,7 @@ use moltbot_models::ToolDeclaration;
 use serde::Deserialize;
 use serde_json::json;
 
+use super::dynamic::SEPARATOR;
 use super::output::{Failure, Outcome, Output};
 use super::{Tools, table};
 
@@ -55,7 +56,7 @@ pub(super) fn declaration() -> ToolDeclaration {
     }
 }
 
-pub(super) fn call(tools: &Tools, args: &Args) -> Outcome {
+pub(super) async fn call(tools: &Tools, args: Args) -> Outcome {
     let id = args.id.trim();
     let is_wanted = |library: &&Library| library.ids.iter().any(|known| known.eq_ignore_ascii_case(id));
     if let Some(library) = LIBRARIES.iter().find(is_wanted) {
@@ -66,8 +67,18 @@ pub(super) fn call(tools: &Tools, args: &Args) -> Outcome {
             "{id} is a command that the owner installed. Try `exec` with `{id} --help`."
         )));
     }
-    if let Some(text) = tools.scope.skills.describe(id).filter(|_| !table::exists(id)) {
-        return Ok(Output::text(text));
+    if let Some((source, tool)) = tools.dynamic(id) {
+        return source.describe(tools, Some(tool).filter(|tool| !tool.is_empty())).await;
+    }
+    match (tools.scope.skills.describe(id), tools.source(id)) {
+        _ if table::exists(id) => {}
+        (Some(text), Some(_)) => {
+            let hint = format!("For the set of tools of this name, describe \"{id}{SEPARATOR}\".");
+            return Ok(Output::text(format!("{text}\n\n{hint}")));
+        }
+        (Some(text), None) => return Ok(Output::text(text)),
+        (None, Some(source)) => return source.describe(tools, None).await,
+        (None, None) => {}
     }
     let tool = table::find(id)
         .map_err(|_| Failure::invalid(format!("Nothing is called {id:?}.\n{}", tools.index())))?;
@@ -93,6 +104,7 @@ impl Tools {
                 installed.join(", ")
             ));
         }
+        lines.extend(self.dynamic_index());
         lines.extend(self.scope.skills.index());
         lines.join("\n")
     }

@@ -3,11 +3,13 @@
 mod arguments;
 mod cron;
 mod describe;
+pub(crate) mod dynamic;
 mod edit;
 mod exec;
 mod indirect;
 mod keep;
 mod masks;
+mod mcp;
 mod memory;
 mod message;
 mod multi_edit;
@@ -19,6 +21,7 @@ mod run;
 mod sessions;
 mod syntax;
 mod table;
+mod web;
 mod write;
 
 use std::collections::BTreeSet;
@@ -35,7 +38,7 @@ use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::output::{Failure, Outcome, result_message};
 use self::syntax::SyntaxCheck;
-pub(crate) use self::table::{declarations, exists};
+pub(crate) use self::table::declarations;
 use crate::waits::Waits;
 
 /// Each round of conflicts has a winner, so this many writers can race for one file.
@@ -51,12 +54,14 @@ pub(crate) struct Tools {
 
 /// Who the tools act for, and with what.
 pub(crate) struct Scope {
+    pub config: Arc<moltbot_config::Config>,
     pub broker: Broker,
     pub pool: Pool,
     pub moonbit: moltbot_moonbit::Compiler,
     pub memory: crate::memory::Memory,
     pub policy: Arc<Policy>,
     pub skills: Arc<crate::skills::Catalog>,
+    pub sources: Vec<Box<dyn dynamic::Source>>,
     pub agent: String,
     /// What every program starts with; its source, name and arguments are still empty.
     pub surroundings: Program,
@@ -89,7 +94,10 @@ impl Tools {
     }
 
     pub async fn call(&self, name: &str, arguments: Value) -> Outcome {
-        table::find(name)?.call(self, arguments).await
+        match self.dynamic(name) {
+            Some((source, tool)) => Ok(source.call(self, tool, arguments).await?.output),
+            None => table::find(name)?.call(self, arguments).await,
+        }
     }
 
     /// Makes a change as a transaction of its own, or as part of the calling program's.

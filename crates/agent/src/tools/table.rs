@@ -15,7 +15,7 @@ use self::Listing::{Declared, OnDemand};
 use super::output::{Failure, Outcome};
 use super::{
     Tools, arguments, cron, describe, edit, exec, indirect, memory, message, multi_edit, nodes, read, run,
-    sessions, write,
+    sessions, web, write,
 };
 
 static TABLE: LazyLock<Vec<Tool>> = LazyLock::new(|| {
@@ -28,13 +28,13 @@ static TABLE: LazyLock<Vec<Tool>> = LazyLock::new(|| {
         Tool::new(Declared, exec::declaration(), |tools, args| exec::call(tools, args).boxed()),
         Tool::new(Declared, memory::search_declaration(), |tools, args| memory::search(tools, args).boxed()),
         Tool::new(OnDemand, memory::get_declaration(), |tools, args| memory::get(tools, args).boxed()),
-        Tool::new(Declared, describe::declaration(), |tools, args| {
-            ready(describe::call(tools, &args)).boxed()
-        }),
+        Tool::new(Declared, describe::declaration(), |tools, args| describe::call(tools, args).boxed()),
         Tool::new(Declared, indirect::declaration(), |tools, args| indirect::call(tools, args).boxed()),
         Tool::new(OnDemand, exec::process::declaration(), |tools, args| {
             exec::process::call(tools, args).boxed()
         }),
+        Tool::new(OnDemand, web::fetch::declaration(), |tools, args| web::fetch::call(tools, args).boxed()),
+        Tool::new(OnDemand, web::search::declaration(), |tools, args| web::search::call(tools, args).boxed()),
         Tool::new(OnDemand, message::declaration(), |tools, args| message::call(tools, args).boxed()),
         Tool::new(OnDemand, cron::declaration(), |tools, args| cron::call(tools, args).boxed()),
         Tool::new(OnDemand, nodes::declaration(), |tools, args| nodes::call(tools, args).boxed()),

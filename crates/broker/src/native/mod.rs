@@ -11,6 +11,7 @@ mod environment;
 mod find;
 mod jail;
 mod job;
+mod service;
 mod supervise;
 
 use std::path::PathBuf;
@@ -24,6 +25,7 @@ use tokio::sync::Semaphore;
 
 pub use command::{Command, Output, Pipeline, Stderr};
 pub use job::Job;
+pub(crate) use service::Service;
 
 use crate::{Committed, Error, Run};
 use find::{Finder, View};

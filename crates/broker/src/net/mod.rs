@@ -4,6 +4,7 @@
 //! connect only along a route that the guard in `route` has returned.
 
 mod client;
+mod endpoint;
 mod environment;
 mod fetch;
 mod hop;
@@ -19,6 +20,7 @@ use std::time::Duration;
 
 use tokio::sync::{OnceCell, Semaphore};
 
+pub(crate) use endpoint::broken;
 pub use environment::Environment;
 pub use fetch::{FetchRequest, FetchResponse, Redirect};
 pub use mask::{MaskStream, Masker};

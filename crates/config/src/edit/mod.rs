@@ -15,6 +15,7 @@ use serde_json::Value;
 
 pub use self::masks::MASK;
 use self::secrets::Secrets;
+pub(crate) use self::secrets::is_secret_name;
 use crate::{Config, Diagnostic, Error, document, text_file};
 
 /// The main config file as it is on the disk, which may not be what a running process has in force.

@@ -67,7 +67,7 @@ impl Secrets {
     }
 }
 
-pub(super) fn is_secret_name(name: &str) -> bool {
+pub(crate) fn is_secret_name(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
     let joined = name.replace(['_', '-'], "");
     name.rsplit(['_', '-']).next() == Some("key")

@@ -24,6 +24,7 @@ mod devices;
 mod gateway;
 mod health;
 mod logs;
+mod mcp;
 mod memory;
 mod models;
 mod nodes;
@@ -73,6 +74,8 @@ pub enum Command {
     Nodes(nodes::Args),
     /// Approve a pairing code
     Pairing(pairing::Args),
+    /// List the MCP servers and their tools
+    Mcp(mcp::Args),
     /// Search the agent's notes
     Memory(memory::Args),
     /// List the models, show which are in use, or set the default
@@ -117,6 +120,7 @@ pub async fn run(command: Option<Command>, config: Config) -> anyhow::Result<Exi
         Some(Command::Logs(args)) => logs::run(args, config).await,
         Some(Command::Nodes(args)) => nodes::run(args, config).await,
         Some(Command::Pairing(args)) => pairing::run(args, config).await,
+        Some(Command::Mcp(args)) => mcp::run(args, config).await,
         Some(Command::Memory(args)) => memory::run(args, config).await,
         Some(Command::Models(args)) => models::run(args, config).await,
         Some(Command::Policy(args)) => policy::run(args, config).await,

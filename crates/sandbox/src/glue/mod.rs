@@ -21,6 +21,7 @@ use std::fmt::Display;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+pub(crate) use self::documents::pdf_to_text;
 use crate::calls::{Answer, Fault};
 use crate::worker::Link;
 

@@ -83,6 +83,7 @@ fn serve() -> wasmtime::Result<()> {
         let end = match &program.kind {
             Kind::CommandLine(options) => exec::run(&link, &program, options, limits),
             Kind::Syntax(files) => crate::syntax::run(&link, files, &program.source),
+            Kind::Page(page) => crate::page::run(&link, page, &program.source),
             Kind::Module => {
                 let module = module.as_ref().context("no module was loaded")?;
                 wasi::run(module, &link, program, limits, (), |_| Ok(()))
