@@ -36,6 +36,11 @@ impl TextOrigin {
         Self(format!("webhook:{name}"))
     }
 
+    /// What a plugin that can reach the network has said, perhaps from its state.
+    pub fn plugin(id: &str) -> Self {
+        Self(format!("plugin:{id}"))
+    }
+
     pub fn node(id: &str) -> Self {
         Self(format!("node:{id}"))
     }

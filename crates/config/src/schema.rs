@@ -24,6 +24,7 @@ pub(crate) struct Root {
     pub mcp: crate::McpSettings,
     pub messages: Messages,
     pub models: Models,
+    pub plugins: crate::PluginSettings,
     pub policy: Rules,
     pub session: Session,
     pub skills: crate::SkillSettings,

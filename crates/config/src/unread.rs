@@ -22,6 +22,10 @@ pub(crate) fn report(
     for node in unread {
         let keys = node.place.keys();
         let Some((&key, parents)) = keys.split_last() else { continue };
+        // A plugin's own schema says what may be in here.
+        if matches!(keys[..], ["plugins", "entries", _, "config"]) {
+            continue;
+        }
         if node.place.in_policy() || looks_like_policy(key, node) {
             let advice =
                 "not understood; a policy goes under `policy`, at the top level or in an agent's entry";
@@ -81,7 +85,7 @@ fn inherited_keys(parents: &[&str]) -> &'static str {
     match parents {
         [] => {
             "approvals attachments audio auth broadcast browser budget canvasHost \
-             diagnostics discovery env identity logging media memory nodeHost plugins routing \
+             diagnostics discovery env identity logging media memory nodeHost routing \
              secrets talk tts ui web"
         }
         ["cron"] => "failureAlert maxConcurrentRuns retry runLog sessionRetention store webhook webhookToken",
@@ -98,6 +102,9 @@ fn inherited_keys(parents: &[&str]) -> &'static str {
             "cacheTtlMinutes firecrawl maxRedirects maxResponseBytes provider ssrfPolicy"
         }
         ["tools", "web", "search"] => "cacheTtlMinutes gemini grok kimi perplexity",
+        ["plugins"] => "installs load slots",
+        ["plugins", "entries", _] => "apiKey env subagent",
+        ["plugins", "entries", _, "hooks"] => "allowConversationAccess allowPromptInjection",
         ["skills"] => "install limits",
         ["skills", "load"] => "watch watchDebounceMs",
         ["skills", "entries", _] => "config",

@@ -42,6 +42,7 @@ pub enum Reason {
     Because(String),
     Guest,
     Subagent,
+    Plugin,
     NoRule,
 }
 
@@ -79,6 +80,7 @@ impl fmt::Display for Reason {
             Self::Subagent => f.write_str(
                 "a sub-agent may only use its own workspace, and read public pages and the files that its lead may",
             ),
+            Self::Plugin => f.write_str("a plugin has only what its manifest declares, and only for the owner"),
             Self::NoRule => f.write_str("no rule allows it"),
         }
     }

@@ -1,6 +1,7 @@
 //! Decisions about files.
 
 mod folder;
+mod plugin;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};

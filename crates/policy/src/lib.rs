@@ -12,6 +12,7 @@ pub mod net;
 pub mod node;
 mod pattern;
 mod places;
+mod plugin;
 mod rules;
 mod schedule;
 mod services;
@@ -25,6 +26,7 @@ pub use files::{Access, FileRequest, ReadableFolder, Shape, UNDO_FOLDER_PREFIX};
 pub use grant::Grant;
 pub use guarded::Repositories;
 pub use places::{Places, ReadLink};
+pub use plugin::Charter;
 pub use rules::{
     EnvRules, FsRules, LimitRules, Limits, NetRules, Otherwise, RuleError, Rules, SecretRule, SpawnRule,
     SpawnRules,
@@ -59,6 +61,8 @@ pub struct Policy {
     colleagues: Colleagues,
     /// Present for a sub-agent, whose principal is a guest.
     lead: Option<team::Lead>,
+    /// A plugin's principal is a guest too.
+    is_plugin: bool,
 }
 
 impl Policy {
@@ -86,6 +90,7 @@ impl Policy {
             colleagues: Colleagues::default(),
             own_paths: Vec::new(),
             lead: None,
+            is_plugin: false,
         })
     }
 

@@ -81,7 +81,11 @@ impl Policy {
 
     /// Why a request is refused that only the owner could make.
     pub fn restriction(&self) -> Reason {
-        if self.is_subagent() { Reason::Subagent } else { Reason::Guest }
+        match self.lead {
+            Some(_) => Reason::Subagent,
+            None if self.is_plugin => Reason::Plugin,
+            None => Reason::Guest,
+        }
     }
 
     /// Decides on a session of the agent `target`, for the agent `own`. The owner is never asked.

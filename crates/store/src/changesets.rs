@@ -159,6 +159,14 @@ pub fn latest_undoable(database: &Database) -> Pending<Option<i64>> {
     })
 }
 
+/// The name of the folder that keeps what a changeset replaced.
+pub fn locker(database: &Database, id: i64) -> Pending<Option<String>> {
+    database.read(move |connection| {
+        let query = "SELECT locker FROM changesets JOIN changeset_details USING (id) WHERE id = ?";
+        Ok(connection.query_row(query, [id], |row| row.get(0)).optional()?)
+    })
+}
+
 /// Whether a change that `session` has made since then, in Unix milliseconds, still stands.
 pub fn landed_since(connection: &Connection, session: &str, since: i64) -> Result<bool> {
     let query =

@@ -36,7 +36,7 @@ impl Policy {
 
     /// Decides whether a program sees a variable's value.
     pub fn decide_variable(&self, name: &str) -> Decision {
-        if self.principal == Principal::Guest {
+        if self.principal == Principal::Guest && !self.is_plugin {
             Decision::deny(self.restriction())
         } else if self.net.variables.secrets.contains_key(name) {
             Decision::deny(Reason::Because("it is a secret, so programs see a placeholder".to_owned()))
@@ -52,7 +52,7 @@ impl Policy {
     /// The owner is never asked: a question is too easy to say yes to for what could give a key away.
     pub fn decide_secret(&self, name: &str, target: &Target, sheltered: bool) -> Decision {
         let refuse = |clause: String| Decision::deny(Reason::Because(clause));
-        if self.principal == Principal::Guest {
+        if self.principal == Principal::Guest && !self.is_plugin {
             return Decision::deny(self.restriction());
         }
         let Some(hosts) = self.net.variables.secrets.get(name) else {
