@@ -87,6 +87,9 @@ async fn answer(
     }
 
     let Some(mut stage) = stage? else { return Ok(None) };
+    if let Some(folder) = session.entry().text("project").filter(|_| principal == Principal::Owner) {
+        stage.prompt.text.push_str(&stage.tools.enter_project(folder).await);
+    }
     stage.prompt.text.extend(turn.extra_system_prompt.map(|extra| format!("\n\n{extra}")));
     let mut agent_loop = Loop {
         stage: &stage,

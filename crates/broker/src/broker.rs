@@ -25,6 +25,7 @@ struct Shared {
     schedules: OnceLock<Arc<dyn Schedules>>,
     team: OnceLock<Arc<dyn Team>>,
     chats: OnceLock<Arc<dyn Chats>>,
+    projects: crate::project::Answers,
     net: net::BrokerState,
     mcp: crate::mcp::BrokerState,
     native: native::BrokerState,
@@ -54,6 +55,7 @@ impl Broker {
                 schedules: OnceLock::new(),
                 team: OnceLock::new(),
                 chats: OnceLock::new(),
+                projects: Default::default(),
                 net: Default::default(),
                 mcp: Default::default(),
                 native: Default::default(),
@@ -127,6 +129,10 @@ impl Broker {
 
     pub(crate) fn vault(&self) -> &Vault {
         &self.0.vault
+    }
+
+    pub(crate) fn projects(&self) -> &crate::project::Answers {
+        &self.0.projects
     }
 
     pub(crate) fn net(&self) -> &net::BrokerState {

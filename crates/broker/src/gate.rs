@@ -232,11 +232,12 @@ impl Gate {
         Err(denial(&mut state, refusal))
     }
 
-    /// Adds the lasting grants to those that the run knows.
+    /// Adds the lasting grants, and the session's project, to those that the run knows.
     pub async fn load_grants(&self) -> Result<(), Error> {
         let lasting = grants::list::<Grant>(self.broker.database(), Some(&self.caller.agent)).await?;
+        let project = self.caller.session.as_ref().and_then(|session| self.broker.projects().grant(session));
         let mut state = self.state();
-        for StoredGrant { grant, .. } in lasting {
+        for grant in lasting.into_iter().map(|StoredGrant { grant, .. }| grant).chain(project) {
             if !state.grants.contains(&grant) {
                 state.grants.push(grant);
             }

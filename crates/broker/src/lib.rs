@@ -27,6 +27,7 @@ mod origin;
 mod overlay;
 mod plan;
 mod plugins;
+mod project;
 mod run;
 pub mod schedules;
 pub mod sessions;

@@ -50,6 +50,7 @@ pub const MESSAGE_BYTES: usize = 4 * MIB;
 pub const SENT_TEXT_BYTES: usize = 256 * 1024;
 pub const RUN_ID_BYTES: usize = 256;
 pub const ATTACHMENTS: usize = 64;
+pub const PATH_BYTES: usize = 4096;
 pub const LABEL_CHARS: usize = 64;
 pub const WAITING_BYTES_PER_SESSION: u32 = 128 << 20;
 /// Each of them gets the turn's events under its own run id.

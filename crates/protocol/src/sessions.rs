@@ -176,6 +176,9 @@ pub struct SessionsPatch {
     /// For messages that name none.
     #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     pub queue_mode: Option<Option<QueueMode>>,
+    /// The absolute path of a folder that the session works in. Its next turn asks the owner for all of it.
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    pub project: Option<Option<String>>,
     /// Settings that this crate does not know.
     #[serde(flatten)]
     pub other: Map<String, Value>,

@@ -16,6 +16,7 @@ mod multi_edit;
 mod nodes;
 mod output;
 mod printed;
+mod project;
 mod read;
 mod run;
 mod sessions;

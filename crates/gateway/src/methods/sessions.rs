@@ -1,5 +1,7 @@
 //! `sessions.*`.
 
+use std::path::Path;
+
 use moltbot_protocol::{
     ErrorShape, MAIN_SESSION, ModelDefaults, SessionEntryResult, SessionsCreate, SessionsDelete,
     SessionsDeleteResult, SessionsDescribe, SessionsDescribeResult, SessionsList, SessionsListResult,
@@ -165,6 +167,16 @@ pub async fn configure_session(
         fields.extend([("providerOverride".into(), json!(provider)), ("modelOverride".into(), json!(id))]);
         fields.extend(["modelProvider", "model", "contextTokens"].map(|stale| (stale.into(), Value::Null)));
     }
+    if let Some(project) = patch.project {
+        if project
+            .as_deref()
+            .is_some_and(|path| path.len() > limits::PATH_BYTES || !Path::new(path).is_absolute())
+        {
+            return Err(ErrorShape::invalid("project must be an absolute path"));
+        }
+        fields.insert("project".into(), json!(project));
+        agents.broker().leave_project(key.as_str());
+    }
     let entry = agents.patch_session(key, fields).await.map_err(unavailable)?;
     watchers::changed(shared, key, "patch").await;
     Ok(entry)
@@ -203,6 +215,7 @@ impl Serve for SessionsDelete {
         let deleted = entry(&call, &key).await?.is_some();
         let mut archived = Vec::new();
         if deleted {
+            call.shared.agents().broker().leave_project(key.as_str());
             let archive = self.delete_transcript.unwrap_or(true);
             let path = call.shared.agents().delete_session(&key, archive).await.map_err(unavailable)?;
             archived.extend(path.map(|path| path.display().to_string()));
