@@ -104,3 +104,27 @@ pub struct ConfigChangeResult {
     /// What is ignored in it.
     pub warnings: Vec<ConfigIssue>,
 }
+
+/// `config.validate`: tries a text as [`ConfigSet`] would, and saves nothing.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ConfigValidate {
+    /// As in [`ConfigChange`].
+    pub raw: String,
+}
+
+impl Method for ConfigValidate {
+    const NAME: &'static str = "config.validate";
+    type Output = ConfigValidateResult;
+}
+
+/// The answer to [`ConfigValidate`].
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ConfigValidateResult {
+    /// Why it would be refused. Empty if it would not.
+    pub issues: Vec<ConfigIssue>,
+    /// What would be ignored in it.
+    pub warnings: Vec<ConfigIssue>,
+    /// The keys whose new values would wait for a restart.
+    pub restart_needed: Vec<String>,
+}

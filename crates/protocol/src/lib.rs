@@ -39,6 +39,7 @@ mod identity;
 mod logs;
 mod node;
 mod outbox;
+mod oversight;
 mod presence;
 mod run;
 mod schema;
@@ -46,6 +47,7 @@ mod sessions;
 mod skills;
 mod status;
 mod system;
+mod workspace;
 
 pub use agent::{AgentRun, AgentRunResult, AgentWait, AgentWaitResult, WaitStatus};
 pub use approval::{
@@ -67,7 +69,7 @@ pub use client::{Client, ClientError, Options};
 pub use commands::{CommandEntry, CommandsList, CommandsListResult, UNATTENDED};
 pub use config::{
     ConfigApply, ConfigChange, ConfigChangeResult, ConfigGet, ConfigGetResult, ConfigIssue, ConfigPatch,
-    ConfigSet,
+    ConfigSet, ConfigValidate, ConfigValidateResult,
 };
 pub use cron::{
     CronAction, CronAdd, CronEvent, CronGet, CronJob, CronList, CronListResult, CronRemove, CronRemoveResult,
@@ -97,6 +99,10 @@ pub use outbox::{
     MessageSend, MessageSendResult, OutboxChangeResult, OutboxDrop, OutboxEntry, OutboxList,
     OutboxListResult, OutboxRetry, ReplyDelivery,
 };
+pub use oversight::{
+    AuditEntry, AuditList, AuditListResult, GrantsList, GrantsListResult, GrantsRevoke, LastingGrant,
+    UsageQuery, UsageResult, UsageSum,
+};
 pub use presence::{Presence, PresenceEvent, SystemPresence};
 pub use run::{
     AgentEvent, AgentStream, ChatEvent, ChatMessage, ChatState, CompactionProgress, Content, Lifecycle,
@@ -118,3 +124,7 @@ pub use status::{
     SessionStatus, SessionsHealth, SessionsStatus, Status, StatusResult,
 };
 pub use system::{Shutdown, Tick};
+pub use workspace::{
+    WorkspaceEntry, WorkspaceFile, WorkspaceList, WorkspaceListResult, WorkspaceMatch, WorkspacePath,
+    WorkspaceRead, WorkspaceSearch, WorkspaceSearchResult, WorkspaceWrite, WorkspaceWriteResult,
+};

@@ -45,6 +45,10 @@ pub struct Filter {
     pub agent: Option<String>,
     pub session: Option<String>,
     pub verdict: Option<String>,
+    /// Text in the action, resource, label or session, in either ASCII case.
+    pub search: Option<String>,
+    /// Only records with a lower id.
+    pub before: Option<i64>,
 }
 
 impl Actor {
@@ -103,10 +107,15 @@ pub fn list(database: &Database, filter: Filter, limit: u32) -> Pending<Vec<Reco
             "SELECT * FROM (
                  SELECT * FROM audit
                  WHERE (?1 IS NULL OR agent_id = ?1) AND (?2 IS NULL OR session = ?2) AND (?3 IS NULL OR verdict = ?3)
+                     AND (?5 IS NULL
+                         OR instr(lower(concat_ws(' ', action, resource, label, session)), lower(?5)) > 0)
+                     AND id < ?6
                  ORDER BY id DESC LIMIT ?4
              ) ORDER BY id",
         )?;
-        let records = query.query_map(params![filter.agent, filter.session, filter.verdict, limit], |row| {
+        let Filter { agent, session, verdict, search, before } = filter;
+        let values = params![agent, session, verdict, limit, search, before.unwrap_or(i64::MAX)];
+        let records = query.query_map(values, |row| {
             let line = Line {
                 at: row.get("at")?,
                 action: row.get("action")?,

@@ -1,13 +1,12 @@
 //! Putting masks over a config's secrets, and the secrets back under masks that are returned.
 
 use std::collections::{HashMap, VecDeque};
-use std::sync::LazyLock;
 
 use jsonc_parser::cst::{CstComment, CstInputValue, CstNode, CstRootNode};
-use regex::{Captures, Regex};
 use serde_json::Value;
 
-use super::secrets::{Secrets, is_secret_name};
+use super::comments::masked as masked_comment;
+use super::secrets::Secrets;
 use super::syntax::{replace, value_of};
 
 /// What is shown in place of a secret. OpenClaw's clients know this word.
@@ -42,12 +41,18 @@ pub(super) fn hide_in_value(value: &mut Value, secrets: &Secrets) {
     visit(&mut Vec::new(), value, secrets);
 }
 
-/// Replaces each mask in `tree` by what `present` has at its place. Fails with the key of one that has nothing.
+/// A mask that stands for nothing, so that saving it would lose a secret.
+pub(super) enum Orphan {
+    Key(String),
+    Comment,
+}
+
+/// Replaces each mask in `tree` by what `present` has at its place.
 pub(super) fn restore(
     tree: &CstRootNode,
     present: Option<&CstRootNode>,
     secrets: &Secrets,
-) -> Result<(), String> {
+) -> Result<(), Orphan> {
     let originals: HashMap<_, _> =
         present.into_iter().flat_map(leaves).map(|leaf| (leaf.route, leaf.node)).collect();
     for Leaf { keys, route, node } in leaves(tree) {
@@ -55,7 +60,8 @@ pub(super) fn restore(
         if !text.contains(MASK) {
             continue;
         }
-        let original = originals.get(&route).filter(|_| text == MASK).ok_or_else(|| keys.join("."))?;
+        let original =
+            originals.get(&route).filter(|_| text == MASK).ok_or_else(|| Orphan::Key(keys.join(".")))?;
         match node.as_string_lit().filter(|_| original.as_number_lit().is_none()) {
             Some(literal) => literal.set_raw_value(original.to_string()),
             None => drop(replace(node, CstInputValue::Number(original.to_string()))),
@@ -69,20 +75,11 @@ pub(super) fn restore(
     for comment in comments(tree) {
         if let Some(original) = originals.get_mut(&comment.raw_value()).and_then(VecDeque::pop_front) {
             comment.set_raw_value(original);
+        } else if comment.raw_value().contains(MASK) {
+            return Err(Orphan::Comment);
         }
     }
     Ok(())
-}
-
-/// A key that was commented out is often still good.
-fn masked_comment(comment: &str, secrets: &Secrets) -> String {
-    static SETTING: LazyLock<Option<Regex>> =
-        LazyLock::new(|| Regex::new(r#"(([A-Za-z0-9_-]+)["']?\s*[:=]\s*["'])([^"'\r\n]+)"#).ok());
-    let Some(setting) = &*SETTING else { return format!("/* {MASK} */") };
-    let masked = setting.replace_all(comment, |found: &Captures| {
-        format!("{}{}", &found[1], if is_secret_name(&found[2]) { MASK } else { &found[3] })
-    });
-    secrets.values().fold(masked.into_owned(), |text, secret| text.replace(secret, MASK))
 }
 
 /// A value that is neither an object nor a list.

@@ -4,6 +4,7 @@
 //! stay as their owner wrote them. Nothing is written unless the result loads.
 
 mod agents;
+mod comments;
 mod masks;
 mod patch;
 mod secrets;
@@ -14,6 +15,7 @@ use std::path::Path;
 use serde_json::Value;
 
 pub use self::masks::MASK;
+use self::masks::Orphan;
 use self::secrets::Secrets;
 pub(crate) use self::secrets::is_secret_name;
 use crate::{Config, Diagnostic, Error, document, text_file};
@@ -76,8 +78,17 @@ impl<'a> ConfigFile<'a> {
         let tree = syntax::parse_object(self.path(), text.trim_start_matches('\u{feff}'))?;
         // A broken file can be replaced, though no secret can be taken from it.
         let present = self.text().and_then(|text| syntax::parse(self.path(), text).ok());
-        masks::restore(&tree, present.as_ref(), &self.secrets()).map_err(|key| {
-            self.refusal(key, "is masked, but this file has no value there to keep; give the real one")
+        masks::restore(&tree, present.as_ref(), &self.secrets()).map_err(|orphan| match orphan {
+            Orphan::Key(key) => {
+                self.refusal(key, "is masked, but this file has no value there to keep; give the real one")
+            }
+            Orphan::Comment => {
+                let message = format!(
+                    "a new or edited comment holds {MASK}, so its secret would be lost; \
+                     leave that line as it was, or take the mask out of it"
+                );
+                Diagnostic::new(self.path(), None, message).into()
+            }
         })?;
         let text = tree.to_string();
         if text.len() > text_file::MAX_BYTES {

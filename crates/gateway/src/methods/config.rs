@@ -1,11 +1,11 @@
-//! `config.get`, `config.set`, `config.patch` and `config.apply`.
+//! `config.get`, `config.set`, `config.patch`, `config.apply` and `config.validate`.
 
 use std::sync::LazyLock;
 
 use moltbot_config::{ConfigFile, Diagnostic, Error};
 use moltbot_protocol::{
     ConfigApply, ConfigChange, ConfigChangeResult, ConfigGet, ConfigGetResult, ConfigIssue, ConfigPatch,
-    ConfigSet, ErrorCode, ErrorShape,
+    ConfigSet, ConfigValidate, ConfigValidateResult, ErrorCode, ErrorShape,
 };
 use serde_json::json;
 use sha2::{Digest, Sha256};
@@ -35,6 +35,23 @@ impl Serve for ConfigPatch {
 impl Serve for ConfigApply {
     async fn serve(self, call: Call) -> Result<ConfigChangeResult, ErrorShape> {
         alone(&call, |shared| write(shared, self.0, Edit::Apply)).await
+    }
+}
+
+impl Serve for ConfigValidate {
+    async fn serve(self, call: Call) -> Result<ConfigValidateResult, ErrorShape> {
+        alone(&call, move |shared| {
+            let in_force = shared.config();
+            Ok(match ConfigFile::read(&in_force).map_err(refusal)?.replaced(&self.raw) {
+                Ok(draft) => ConfigValidateResult {
+                    issues: Vec::new(),
+                    warnings: draft.config.warnings.iter().map(remark).collect(),
+                    restart_needed: shared.live.needing_restart(&draft.config),
+                },
+                Err(error) => ConfigValidateResult { issues: vec![issue(&error)], ..Default::default() },
+            })
+        })
+        .await
     }
 }
 

@@ -11,9 +11,11 @@ mod health;
 mod logs;
 mod nodes;
 mod outbox;
+mod oversight;
 mod sessions;
 mod skills;
 mod status;
+mod workspace;
 
 use std::sync::Arc;
 
@@ -43,6 +45,15 @@ static METHODS: &[Entry] = &[
     Entry::new::<protocol::ConfigSet>(Scope::Admin),
     Entry::new::<protocol::ConfigPatch>(Scope::Admin),
     Entry::new::<protocol::ConfigApply>(Scope::Admin),
+    Entry::new::<protocol::ConfigValidate>(Scope::Admin),
+    Entry::new::<protocol::WorkspaceList>(Scope::Admin),
+    Entry::new::<protocol::WorkspaceRead>(Scope::Admin),
+    Entry::new::<protocol::WorkspaceWrite>(Scope::Admin),
+    Entry::new::<protocol::WorkspaceSearch>(Scope::Admin),
+    Entry::new::<protocol::GrantsList>(Scope::Approvals),
+    Entry::new::<protocol::GrantsRevoke>(Scope::Approvals),
+    Entry::new::<protocol::AuditList>(Scope::Read),
+    Entry::new::<protocol::UsageQuery>(Scope::Read),
     Entry::new::<protocol::SkillsStatus>(Scope::Read),
     Entry::new::<protocol::SkillsUpdate>(Scope::Admin),
     Entry::new::<protocol::CommandsList>(Scope::Read),

@@ -36,6 +36,7 @@ pub async fn run(args: Args, config: Config) -> anyhow::Result<ExitCode> {
         agent: args.agent.map(|agent| agent.to_lowercase()),
         session: session.map(|key| key.to_string()),
         verdict: args.verdict,
+        ..Filter::default()
     };
     let records = audit::list(agents.broker().database(), filter, args.limit).await?;
     if args.json {
