@@ -145,3 +145,38 @@ proptest! {
         prop_assert_eq!(scene.file().views().parsed, Some(merge(&before, &change)));
     }
 }
+
+#[test]
+fn a_key_in_a_comment_is_masked_however_it_was_noted_down() {
+    let cases = [
+        ("apiKey: hunter2, for now", "apiKey: #, for now"),
+        ("export OPENAI_API_KEY=hunter2", "export OPENAI_API_KEY=#"),
+        ("was: token=hunter2", "was: token=#"),
+        ("the old key was sk-ant-api03-abcdefgh.", "the old key was #."),
+        ("旧密钥：sk-abcdefghijkl，已停用", "旧密钥：#，已停用"),
+        ("bot 123456789:AAHdqTcvCH1vGWJxfSeofSAs0K5PALDsaw", "bot #"),
+        ("Authorization: Bearer abcdefghij", "Authorization: #"),
+        ("proxy: 'http://me:hunter2@proxy.test'", "proxy: 'http://me:#@proxy.test'"),
+        ("url: 'https://a.test/?key=hunter2'", "url: 'https://a.test/?key=#'"),
+        ("apiKey: '${KEY}', maxTokens: 4096", "apiKey: '${KEY}', maxTokens: 4096"),
+        (
+            "claude-sonnet-4-5-20250929, see http://a.test:80/b",
+            "claude-sonnet-4-5-20250929, see http://a.test:80/b",
+        ),
+    ];
+    for (comment, shown) in cases {
+        let text = format!("{{ // {comment}\n}}");
+        let scene = Scene::new(&text);
+        let raw = scene.file().views().raw.unwrap();
+        assert_eq!(raw.replace(MASK, "#"), format!("{{ // {shown}\n}}"));
+        assert_eq!(scene.file().replaced(&raw).unwrap().file().text(), Some(text.as_str()));
+    }
+}
+
+#[test]
+fn commenting_out_a_masked_value_is_refused_rather_than_losing_it() {
+    let scene = Scene::new("{ hooks: {\n  token: 'a-real-secret',\n} }");
+    let edited = scene.file().views().raw.unwrap().replace("token", "// token");
+    let refusal = scene.file().replaced(&edited).err().unwrap().to_string();
+    assert!(refusal.contains("its secret would be lost"), "{refusal}");
+}
