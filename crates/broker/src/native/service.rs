@@ -85,8 +85,8 @@ fn spawn(
     let bare = Command { env: Vec::new(), ..command.clone() };
     let line = run.masker().mask(&bare.line()).into_owned();
     let request = finder.request(&bare, finder.cwd(&bare)?, Call { serial: 0, text: line.clone() })?;
-    let mut code = request.pins.iter().map(|pin| &pin.path).chain([&request.program, &request.target]);
-    if let Some(path) = code.find(|path| agent.agent_can_plant(path, &[])) {
+    let code = || request.pins.iter().map(|pin| &pin.path).chain([&request.program, &request.target]);
+    if let Some(path) = code().find(|path| agent.agent_can_plant(path, &[])) {
         return Err(Error::Denied(format!(
             "the agent may rewrite {}, and so could take over the server's keys and grants. \
              Move it to a folder that the agent cannot write",
