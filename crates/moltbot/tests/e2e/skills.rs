@@ -1,6 +1,6 @@
 //! Skills: loading, the prompt, commands and keys.
 
-mod bundled;
+pub mod bundled;
 mod install;
 mod published;
 

@@ -63,7 +63,7 @@ fn github_follows_pages_and_sends_the_token_only_once_it_is_approved() {
     assert_eq!(results(&home, vec![create]), ["New"]);
 }
 
-fn pdf(text: &str) -> String {
+pub fn pdf(text: &str) -> String {
     let content = format!("BT /F1 12 Tf 72 720 Td ({text}) Tj ET");
     let objects = [
         "<< /Type /Catalog /Pages 2 0 R >>",
