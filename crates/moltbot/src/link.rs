@@ -20,6 +20,8 @@ use crate::terminal;
 pub enum Purpose {
     /// Taking turns, and answering their questions if somebody is at the terminal.
     Chat,
+    /// Taking turns for an editor, which shows their questions.
+    Editor,
     /// Listing or answering the questions that already wait.
     Answer,
     /// Being there for any question.
@@ -41,15 +43,28 @@ impl Link {
 
     /// Connects to a gateway in this process, which stops when the link is closed.
     pub async fn own(gateway: Gateway, token: &Secret) -> anyhow::Result<Self> {
-        let client =
-            Client::over(gateway.pipe(), "ws://localhost", connect(token.expose(), Purpose::Chat)).await?;
-        Ok(Self { client, own: Some(gateway) })
+        Self::piped(gateway, token, Purpose::Chat).await
     }
 
     /// Starts a gateway that listens nowhere, and connects to it.
     pub async fn private(config: Config) -> anyhow::Result<Self> {
         let token = Secret::new(Uuid::new_v4());
         Self::own(Gateway::open(Arc::new(config), token.clone()).await?, &token).await
+    }
+
+    /// Connects to the gateway that `target` names, or to a private one if this machine's is not running.
+    pub async fn for_editor(target: &Target, config: &Arc<Config>) -> anyhow::Result<Self> {
+        if let Some(destination) = target.destination(config).await? {
+            let client = target.open(config, &destination, connect("", Purpose::Editor)).await?;
+            return Ok(Self { client, own: None });
+        }
+        let token = Secret::new(Uuid::new_v4());
+        Self::piped(Gateway::open(config.clone(), token.clone()).await?, &token, Purpose::Editor).await
+    }
+
+    async fn piped(gateway: Gateway, token: &Secret, purpose: Purpose) -> anyhow::Result<Self> {
+        let client = Client::over(gateway.pipe(), "ws://localhost", connect(token.expose(), purpose)).await?;
+        Ok(Self { client, own: Some(gateway) })
     }
 
     pub async fn close(self) {
@@ -63,7 +78,7 @@ impl Link {
 fn connect(token: &str, purpose: Purpose) -> Connect {
     let scopes: &[Scope] = match purpose {
         // Commands such as `/new` and `/model` need it.
-        Purpose::Chat => &[Scope::Admin],
+        Purpose::Chat | Purpose::Editor => &[Scope::Admin],
         Purpose::Answer | Purpose::Watch => &[Scope::Approvals],
     };
     let mut connect = Connect::operator(token, scopes);

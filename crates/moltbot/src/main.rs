@@ -1,5 +1,6 @@
 //! The `moltbot` command.
 
+mod acp;
 mod commands;
 mod link;
 mod records;

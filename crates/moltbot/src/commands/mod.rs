@@ -48,6 +48,8 @@ use moltbot_config::Config;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Serve an editor over the Agent Client Protocol, on standard input and output
+    Acp(crate::acp::Args),
     /// Send one message and print the reply
     Agent(agent::Args),
     /// List, add and delete agents
@@ -107,6 +109,7 @@ pub enum Command {
 pub async fn run(command: Option<Command>, config: Config) -> anyhow::Result<ExitCode> {
     match command {
         None => start::run(config).await,
+        Some(Command::Acp(args)) => crate::acp::run(args, config).await,
         Some(Command::Agent(args)) => agent::run(args, config).await,
         Some(Command::Agents(args)) => agents::run(args, config).await,
         Some(Command::Approvals(args)) => approvals::run(args, config).await,
