@@ -25,6 +25,7 @@ mod intl;
 mod lanes;
 mod library;
 mod limits;
+mod manage;
 mod matrix;
 mod mcp;
 mod memory;
