@@ -103,6 +103,7 @@ impl Call {
             Self::Tool { .. }
                 | Self::Fetch(_)
                 | Self::Execute(_)
+                | Self::ReadDirs { .. }
                 | Self::ReadFiles { .. }
                 | Self::Job { action: JobAction::Wait, .. }
         )

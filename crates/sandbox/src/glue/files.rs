@@ -8,7 +8,7 @@ use std::ops::ControlFlow;
 use serde::de::DeserializeOwned;
 use serde_json::value::to_raw_value;
 
-use crate::calls::{Call, Fault, HEAD_BYTES, MAX_BATCH, MAX_HEADS, Stat};
+use crate::calls::{Call, Fault, HEAD_BYTES, MAX_HEADS, Stat};
 use crate::worker::Link;
 
 const PIECE_BYTES: usize = 1 << 20;
@@ -45,24 +45,37 @@ impl<'a> Files<'a> {
         needles: Option<&[Vec<u8>]>,
         mut visit: impl FnMut(&str, Result<Content, Fault>) -> ControlFlow<B>,
     ) -> Result<ControlFlow<B>, Fault> {
+        let call = |paths| Call::ReadFiles { paths, needles: needles.map(Vec::from) };
+        self.in_batches(paths, call, |batch, lengths: Vec<Result<usize, Fault>>, body| {
+            let mut rest = body.as_slice();
+            batch.iter().zip(lengths).try_for_each(|(path, length)| {
+                let head = length.map(|length| rest.split_off(..length).unwrap_or_default());
+                visit(path, head.map(|head| Content::new(self, path, head.into())))
+            })
+        })
+    }
+
+    /// Makes a call for each batch of the paths, and hands `take` the batch, its answer and its body, in order.
+    pub fn in_batches<T: DeserializeOwned, B>(
+        self,
+        paths: &[String],
+        call: impl Fn(Vec<String>) -> Call,
+        mut take: impl FnMut(&[String], T, Vec<u8>) -> ControlFlow<B>,
+    ) -> Result<ControlFlow<B>, Fault> {
         let mut requests = paths.chunks(MAX_HEADS).map(|batch| {
-            let call = Call::ReadFiles { paths: self.batch(batch), needles: needles.map(Vec::from) };
-            Ok((batch, self.send(&call)?))
+            Ok((batch, self.send(&call(batch.iter().map(|path| self.absolute(path)).collect()))?))
         });
         let mut pending: VecDeque<_> = requests.by_ref().take(BATCHES_AHEAD).collect::<Result<_, Fault>>()?;
-        let mut flow = ControlFlow::Continue(());
+        let mut flow = Ok(ControlFlow::Continue(()));
+        // Every answer is received, wanted or not, so that none is left for the program to find.
         while let Some((batch, id)) = pending.pop_front() {
-            let (lengths, body): (Vec<Result<usize, Fault>>, _) = self.receive(id)?;
-            if flow.is_continue() {
+            let answer = self.receive(id);
+            if matches!(flow, Ok(ControlFlow::Continue(()))) {
                 pending.extend(requests.next().transpose()?);
-                let mut rest = body.as_slice();
-                flow = batch.iter().zip(lengths).try_for_each(|(path, length)| {
-                    let head = length.map(|length| rest.split_off(..length).unwrap_or_default());
-                    visit(path, head.map(|head| Content::new(self, path, head.into())))
-                });
+                flow = answer.map(|(value, body)| take(batch, value, body));
             }
         }
-        Ok(flow)
+        flow
     }
 
     pub fn read(self, path: &str, offset: u64, length: usize) -> Result<Vec<u8>, Fault> {
@@ -86,11 +99,6 @@ impl<'a> Files<'a> {
         } else {
             [self.cwd, "/", path].concat()
         }
-    }
-
-    /// As many of the paths as one call takes.
-    pub fn batch(self, paths: &[String]) -> Vec<String> {
-        paths.iter().take(MAX_BATCH).map(|path| self.absolute(path)).collect()
     }
 
     fn send(self, call: &Call) -> Result<u32, Fault> {

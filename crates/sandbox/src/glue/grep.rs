@@ -114,7 +114,8 @@ impl Search {
         const LONGEST: usize = MAX_NEEDLE_BYTES / MOST;
         let pattern = if self.fixed { &regex_syntax::escape(&self.pattern) } else { &self.pattern };
         let tree = ParserBuilder::new().case_insensitive(self.ignore_case).build().parse(pattern).ok()?;
-        let starts = Extractor::new().limit_total(MOST).limit_literal_len(LONGEST).extract(&tree);
+        let mut starts = Extractor::new().limit_total(MOST).limit_literal_len(LONGEST).extract(&tree);
+        starts.optimize_for_prefix_by_preference();
         let starts = starts.literals().filter(|_| !self.invert)?;
         Some(starts.iter().map(|start| start.as_bytes().to_vec()).collect())
     }

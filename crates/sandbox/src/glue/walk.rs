@@ -1,6 +1,7 @@
-//! Walks a folder level by level, so that a tree takes about as many host calls as it is deep.
+//! Walks a folder level by level, with many folders to a host call.
 
 use std::mem;
+use std::ops::ControlFlow;
 
 use super::files::Files;
 use crate::calls::{Call, DirEntry, Fault, FileKind};
@@ -47,22 +48,23 @@ pub fn walk(
                 }
             }
         }
-        let mut rest = folders.as_slice();
-        while !rest.is_empty() {
-            let answers: Vec<Result<Vec<DirEntry>, Fault>> =
-                files.ask(&Call::ReadDirs { paths: files.batch(rest) })?;
-            let answered;
-            (answered, rest) = rest.split_at(answers.len());
-            for (folder, answer) in answered.iter().cloned().zip(answers) {
-                match answer {
-                    Ok(entries) => {
-                        seen += entries.len();
-                        listed.push((folder, entries));
+        while !folders.is_empty() {
+            let asked = mem::take(&mut folders);
+            let take = |batch: &[String], answers: Vec<Result<Vec<DirEntry>, Fault>>, _| {
+                // An answer ends early once it is large.
+                folders.extend(batch.iter().skip(answers.len()).cloned());
+                for (folder, answer) in batch.iter().cloned().zip(answers) {
+                    match answer {
+                        Ok(entries) => {
+                            seen += entries.len();
+                            listed.push((folder, entries));
+                        }
+                        Err(fault) => skipped.0.push((folder, fault)),
                     }
-                    Err(fault) => skipped.0.push((folder, fault)),
                 }
-            }
-            if seen > MAX_ENTRIES {
+                if seen > MAX_ENTRIES { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            };
+            if files.in_batches(&asked, |paths| Call::ReadDirs { paths }, take)?.is_break() {
                 let message =
                     format!("there are more than {MAX_ENTRIES} entries; start from a smaller folder");
                 return Err(Fault::new("EFBIG", message));
