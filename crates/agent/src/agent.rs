@@ -97,6 +97,7 @@ impl Agent {
             ..Program::default()
         };
         Ok(Tools::new(Scope {
+            containment: self.containment(&policy, occasion.session.as_ref()).map(Arc::new),
             sources: crate::tools::dynamic::sources(
                 &self.services.config,
                 &self.settings,

@@ -39,6 +39,8 @@ impl Agents {
         let paths = &config.paths;
         paths.ensure_state_dir()?;
         let database = Database::open(&paths.database())?;
+        // First, so that nothing still writes to a folder whose checkpoint the broker recovers.
+        crate::container::store(&config).recover().await?;
         let broker = Broker::open(database.clone(), paths.state_dir().join("changes")).await?;
         broker.set_environment(Environment::new(config.env.iter(), paths.credentials_dir()));
         masking::learn_keys(broker.masker(), &config);
@@ -139,6 +141,7 @@ impl Agents {
 
     /// Writes what is written lazily. Call it before the process ends, once the turns have.
     pub async fn shutdown(&self) -> Result<(), Error> {
+        self.broker.close_browsers().await;
         for agent in self.all.iter() {
             agent.sessions.flush().await?;
         }

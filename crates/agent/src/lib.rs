@@ -11,6 +11,7 @@ mod attachment;
 mod bridge;
 mod budget;
 mod compaction;
+mod container;
 mod conversation;
 mod direct;
 mod error;

@@ -44,12 +44,14 @@ impl Agents {
     /// Starts a new transcript under the key, and keeps the session's settings.
     pub async fn reset_session(&self, key: &SessionKey) -> Result<SessionEntry, Error> {
         let agent = self.agent_of(key)?;
+        agent.destroy_containers(key).await?;
         Ok(agent.sessions.reset(key, &agent.settings.workspace).await?)
     }
 
     /// Returns where the transcript now is, if it was archived.
     pub async fn delete_session(&self, key: &SessionKey, archive: bool) -> Result<Option<PathBuf>, Error> {
         let agent = self.agent_of(key)?;
+        agent.destroy_containers(key).await?;
         let archived = agent.sessions.delete(key, &agent.settings.workspace, archive).await?;
         agent.sessions.flush().await?;
         Ok(archived)

@@ -29,6 +29,7 @@ struct Shared {
     net: net::BrokerState,
     mcp: crate::mcp::BrokerState,
     native: native::BrokerState,
+    browsers: crate::browser::Browsers,
 }
 
 /// On whose behalf a run acts.
@@ -59,6 +60,7 @@ impl Broker {
                 net: Default::default(),
                 mcp: Default::default(),
                 native: Default::default(),
+                browsers: Default::default(),
             }));
             let lock = broker.vault().lock()?;
             commit::recover(&broker)?;
@@ -145,6 +147,10 @@ impl Broker {
 
     pub(crate) fn native(&self) -> &native::BrokerState {
         &self.0.native
+    }
+
+    pub(crate) fn browsers(&self) -> &crate::browser::Browsers {
+        &self.0.browsers
     }
 
     pub(crate) fn nodes(&self) -> Option<&dyn Nodes> {

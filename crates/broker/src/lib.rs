@@ -7,6 +7,7 @@ mod approval;
 mod audit;
 mod batch;
 mod broker;
+pub mod browser;
 mod changeset;
 mod commit;
 mod content_check;

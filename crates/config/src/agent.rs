@@ -41,6 +41,7 @@ pub struct AgentSettings {
     /// The top-level `policy`, then the agent's own: the layers for `Policy::new`, through `each_ref`.
     pub policy: [Rules; 2],
     pub team: crate::TeamSettings,
+    pub sandbox: crate::SandboxSettings,
     /// The names of the only skills that it uses, if it has such a list.
     pub skills: Option<Vec<String>>,
     pub heartbeat: Option<crate::HeartbeatSettings>,
@@ -88,6 +89,7 @@ pub(crate) fn resolve(
             bootstrap_max_chars: max_chars.map_or(DEFAULT_BOOTSTRAP_MAX_CHARS, NonZeroU32::get) as usize,
             policy: [shared_policy.clone(), entry.policy],
             team: crate::team::resolve(&entry.id.0, &entry.subagents, &defaults.subagents, between_agents),
+            sandbox: entry.sandbox.over(&defaults.sandbox),
             skills: entry.skills,
             id: entry.id.0,
             name: entry.name,

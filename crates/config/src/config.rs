@@ -24,6 +24,7 @@ pub struct Config {
     /// The references in `agents.defaults.models`, by their aliases in lower case.
     pub model_aliases: std::collections::BTreeMap<String, String>,
     pub queue: crate::QueueSettings,
+    pub browser: crate::BrowserSettings,
     pub budget: crate::BudgetSettings,
     pub skills: crate::SkillSettings,
     pub plugins: crate::PluginSettings,
@@ -133,6 +134,7 @@ impl Config {
             schema::Root {
                 agents,
                 bindings,
+                browser,
                 budget,
                 commands,
                 cron,
@@ -150,6 +152,7 @@ impl Config {
             unread,
         ) = document::deserialize(&root)?;
         unread::report(&unread, paths.config_file(), &mut warnings)?;
+        warnings.extend(browser.warning().map(|text| Diagnostic::new(paths.config_file(), None, text)));
         let memory_search = agents.defaults.memory_search.clone();
         let queue = crate::queue::resolve(&messages.queue, agents.defaults.max_concurrent);
         let model_aliases = (agents.defaults.models.iter())
@@ -179,6 +182,7 @@ impl Config {
             web: tools.web,
             cron,
             hooks,
+            browser,
             budget,
             channels,
             send_policy: session.send_policy,

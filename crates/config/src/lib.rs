@@ -10,6 +10,7 @@
 mod access;
 mod agent;
 mod bindings;
+mod browser;
 mod budget;
 mod channels;
 mod compaction;
@@ -28,6 +29,7 @@ mod paths;
 mod plugins;
 mod queue;
 mod reload;
+mod sandbox;
 mod schema;
 mod send_policy;
 mod skills;
@@ -44,6 +46,7 @@ mod writable;
 pub use access::{Access, Bind, Certificate, Remote, TailscaleMode};
 pub use agent::AgentSettings;
 pub use bindings::{PeerKind, Source};
+pub use browser::BrowserSettings;
 pub use budget::BudgetSettings;
 pub use channels::{
     AccountKey, ChannelAccount, Channels, ChatRules, DEFAULT_ACCOUNT, DmPolicy, GroupPolicy, GroupRules,
@@ -62,6 +65,7 @@ pub use moltbot_models::Secret;
 pub use paths::Paths;
 pub use plugins::PluginSettings;
 pub use queue::{QueueMode, QueueSettings};
+pub use sandbox::{SandboxMode, SandboxMount, SandboxScope, SandboxSettings, WorkspaceAccess};
 pub use send_policy::{ChatType, SendPolicy};
 pub use skills::{SkillEntry, SkillSettings};
 pub use team::TeamSettings;

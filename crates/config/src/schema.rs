@@ -16,6 +16,7 @@ use crate::paths::is_plain_name;
 pub(crate) struct Root {
     pub agents: Agents,
     pub bindings: Vec<crate::bindings::Binding>,
+    pub browser: crate::BrowserSettings,
     pub budget: crate::BudgetSettings,
     pub commands: crate::channels::Commands,
     pub cron: crate::CronSettings,
@@ -62,6 +63,7 @@ pub(crate) struct AgentDefaults {
     pub thinking_default: Option<ThinkingLevel>,
     pub compaction: crate::CompactionSettings,
     pub heartbeat: crate::unattended::Heartbeat,
+    pub sandbox: crate::sandbox::Sandbox,
     pub skip_bootstrap: bool,
     pub bootstrap_max_chars: Option<NonZeroU32>,
     pub user_timezone: Option<NamedZone>,
@@ -84,6 +86,8 @@ pub(crate) struct AgentEntry {
     pub thinking_default: Option<ThinkingLevel>,
     pub heartbeat: Option<crate::unattended::Heartbeat>,
     pub skills: Option<Vec<String>>,
+    #[serde(default)]
+    pub sandbox: crate::sandbox::Sandbox,
     pub skip_bootstrap: Option<bool>,
     pub bootstrap_max_chars: Option<NonZeroU32>,
     #[serde(default)]

@@ -3,6 +3,7 @@
 //! The crate does no I/O. Whoever calls it resolves paths and names first, and acts on exactly what was
 //! decided. Rules apply in one order: protected paths, `deny`, `allow`, then `otherwise`.
 
+mod browser;
 mod decision;
 mod files;
 mod grant;

@@ -58,6 +58,7 @@ pub(crate) async fn start_afresh_if_due(
             compactor.make_room(&mut conversation, &mut |_| {}).await;
             compactor.before_compaction(conversation.messages()).await?;
         }
+        agent.destroy_containers(key).await?;
         agent.sessions.renew(key, session).await.map_err(Error::from)?;
         Ok::<_, Halt>(left)
     };

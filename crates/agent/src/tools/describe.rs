@@ -104,6 +104,7 @@ impl Tools {
                 installed.join(", ")
             ));
         }
+        lines.extend(self.scope.containment.as_ref().map(|_| crate::container::PROMPT.to_owned()));
         lines.extend(self.dynamic_index());
         lines.extend(self.scope.skills.index());
         lines.join("\n")

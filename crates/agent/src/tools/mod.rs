@@ -1,6 +1,7 @@
 //! The tools that a model, or a program it wrote, can call. All of them act through the broker.
 
 mod arguments;
+mod browser;
 mod cron;
 mod describe;
 pub(crate) mod dynamic;
@@ -61,6 +62,7 @@ pub(crate) struct Scope {
     pub moonbit: moltbot_moonbit::Compiler,
     pub memory: crate::memory::Memory,
     pub policy: Arc<Policy>,
+    pub containment: Option<Arc<moltbot_broker::native::Containment>>,
     pub skills: Arc<crate::skills::Catalog>,
     pub sources: Vec<Box<dyn dynamic::Source>>,
     pub agent: String,
@@ -138,6 +140,9 @@ impl Tools {
         let run = if occasion.is_dry { broker.begin_dry(caller) } else { broker.begin(caller) };
         self.origins().iter().for_each(|origin| run.mark(origin.clone()));
         occasion.waits.follow(&run);
+        if let Some(containment) = &self.scope.containment {
+            run.contain(containment.clone());
+        }
         run.set_content_check(Arc::new(SyntaxCheck(self.scope.clone())));
         run
     }

@@ -189,7 +189,7 @@ fn in_every_jail(path: &Path) -> bool {
     IN_EVERY_JAIL.iter().any(|root| path.starts_with(root))
 }
 
-fn check_form(commands: &[Command]) -> Result<(), Error> {
+pub(super) fn check_form(commands: &[Command]) -> Result<(), Error> {
     if !(1..=MAX_COMMANDS).contains(&commands.len()) {
         return Err(failed("EINVAL", format!("a pipeline has from 1 to {MAX_COMMANDS} commands")));
     }
@@ -211,7 +211,7 @@ fn check_form(commands: &[Command]) -> Result<(), Error> {
 }
 
 /// All that the model chose about a call.
-fn describe(pipeline: &Pipeline, ground: Ground) -> String {
+pub(super) fn describe(pipeline: &Pipeline, ground: Ground) -> String {
     let mut text = format!("`{}`", pipeline.line());
     let mut folders: Vec<_> = pipeline.commands.iter().filter_map(|command| command.cwd.as_deref()).collect();
     folders.dedup();
@@ -227,7 +227,7 @@ fn describe(pipeline: &Pipeline, ground: Ground) -> String {
     text
 }
 
-fn logged(line: String) -> Request {
+pub(super) fn logged(line: String) -> Request {
     let mut resource: String = line.chars().take(MAX_LOGGED_CHARS).collect();
     if resource.len() < line.len() {
         resource.push('…');

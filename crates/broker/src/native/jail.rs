@@ -15,9 +15,9 @@ use crate::{Error, disk};
 
 /// How many entries are searched in all that the agent may read, before the jail is narrowed to what is named.
 const WIDE_SEARCH: usize = 50_000;
-const NARROW_SEARCH: usize = 500_000;
+pub(super) const NARROW_SEARCH: usize = 500_000;
 
-struct Disk;
+pub(super) struct Disk;
 
 /// `focus` is what the command is plainly about: its working folder and the paths that it names.
 pub(super) fn build(

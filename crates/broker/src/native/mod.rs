@@ -7,6 +7,7 @@ mod admit;
 mod capture;
 pub(crate) mod checkpoint;
 mod command;
+mod container;
 mod environment;
 mod find;
 mod jail;
@@ -16,14 +17,16 @@ mod supervise;
 
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
+use futures_util::future::Either;
 use moltbot_policy::spawn::Call;
 use moltbot_policy::{Decision, Grant, Policy};
 use tokio::sync::Semaphore;
 
 pub use command::{Command, Output, Pipeline, Stderr};
+pub use container::{ContainerStore, Containment, Mount};
 pub use job::Job;
 pub(crate) use service::Service;
 
@@ -44,6 +47,7 @@ pub(crate) struct BrokerState {
 
 /// What one run holds.
 pub(crate) struct RunState {
+    containment: OnceLock<Arc<Containment>>,
     calls: AtomicU64,
     places: Semaphore,
     foreground: Mutex<Vec<Job>>,
@@ -129,17 +133,32 @@ impl Run {
         ground: Ground,
     ) -> Result<(Job, impl Future<Output = Result<(), Error>> + use<>), Error> {
         let serial = self.native().calls.fetch_add(1, Ordering::Relaxed);
-        let admitted = admit::admit(self, &pipeline, ground, serial).await?;
+        let admitted = match self.native().containment.get().cloned() {
+            Some(containment) => {
+                Either::Left(container::admit(self, containment, &pipeline, ground, serial).await?)
+            }
+            None => Either::Right(admit::admit(self, &pipeline, ground, serial).await?),
+        };
         let line = self.masker().mask(&pipeline.line()).into_owned();
         let (job, input) = match ground {
             Ground::Fore => Job::new(0, line, ground),
             Ground::Back => self.gate().broker.native().jobs.add(&self.gate().caller, line)?,
         };
         // Later input would reach a shell without the owner having read it.
-        if ground == Ground::Fore || admitted.stages.iter().any(|stage| stage.request.takes_commands()) {
+        let is_shell = |stage: &admit::Stage| stage.request.takes_commands();
+        if ground == Ground::Fore
+            || matches!(&admitted, Either::Right(jailed) if jailed.stages.iter().any(is_shell))
+        {
             job.close_input();
         }
-        let started = supervise::start(self.clone(), job.clone(), admitted, pipeline, input);
+        let started = match admitted {
+            Either::Left(contained) => {
+                Either::Left(supervise::start(self.clone(), job.clone(), contained, pipeline, input))
+            }
+            Either::Right(jailed) => {
+                Either::Right(supervise::start(self.clone(), job.clone(), jailed, pipeline, input))
+            }
+        };
         Ok((job, started))
     }
 }
@@ -147,6 +166,7 @@ impl Run {
 impl Default for RunState {
     fn default() -> Self {
         Self {
+            containment: OnceLock::new(),
             calls: AtomicU64::new(0),
             places: Semaphore::new(MAX_PARALLEL_PIPELINES),
             foreground: Mutex::default(),

@@ -3,7 +3,7 @@
 
 use std::io;
 use std::os::unix::process::ExitStatusExt;
-use std::process::Stdio;
+use std::process::{ExitStatus, Stdio};
 use std::sync::Mutex;
 use std::time::Duration;
 
@@ -26,25 +26,44 @@ use crate::{Error, Run, plan};
 const LINGER: Duration = Duration::from_secs(2);
 
 /// Our ends of a pipeline's streams.
-struct Streams {
+pub(super) struct Streams {
     stdin: pipe::Sender,
     stdout: pipe::Receiver,
     stderr: pipe::Receiver,
 }
 
 /// What has been set going. After a failure it holds as much as there was by then.
-#[derive(Default)]
-struct Started {
-    checkpoint: Option<Checkpoint>,
-    children: Vec<Child>,
+pub(super) struct Started<P> {
+    pub checkpoint: Option<Checkpoint>,
+    pub children: Vec<P>,
     proxies: Vec<ChildProxy>,
+}
+
+/// A pipeline that has been admitted, to jails or to containers. Its methods block.
+pub(super) trait Launch: Send + 'static {
+    type Process: Process;
+
+    fn spawn(
+        &mut self,
+        run: &Run,
+        commands: &[Command],
+        started: &mut Started<Self::Process>,
+    ) -> Result<Streams, Error>;
+
+    /// Cleans up once the processes have ended. Returns what they were allowed, and notes for the error output.
+    fn finish(self) -> (Vec<Reach>, Vec<String>);
+}
+
+pub(super) trait Process: Send + 'static {
+    fn wait(&mut self) -> impl Future<Output = io::Result<ExitStatus>> + Send;
+    fn kill(&mut self);
 }
 
 /// The future tells whether the programs could be started.
 pub(super) fn start(
     run: Run,
     job: Job,
-    admitted: Admitted,
+    admitted: impl Launch,
     pipeline: Pipeline,
     input: Input,
 ) -> impl Future<Output = Result<(), Error>> {
@@ -63,7 +82,7 @@ pub(super) fn start(
 async fn supervise(
     run: Run,
     job: &Job,
-    mut admitted: Admitted,
+    mut admitted: impl Launch,
     Pipeline { commands, stdin, timeout }: Pipeline,
     input: Input,
     report: oneshot::Sender<Result<(), Error>>,
@@ -73,8 +92,8 @@ async fn supervise(
     let landed = (job.0.ground == Ground::Fore).then(|| run.native().landed.clone());
     let life = timeout.or(landed.is_some().then(|| policy.limits().time)).unwrap_or(MAX_LIFE).min(MAX_LIFE);
     let (admitted, mut started, streams) = blocking(move || {
-        let mut started = Started::default();
-        let streams = started.spawn(&run, &mut admitted, &commands);
+        let mut started = Started { checkpoint: None, children: Vec::new(), proxies: Vec::new() };
+        let streams = admitted.spawn(&run, &commands, &mut started);
         Ok((admitted, started, streams))
     })
     .await?;
@@ -87,17 +106,15 @@ async fn supervise(
             None
         }
         Err(error) => {
-            started.children.iter_mut().for_each(Child::kill);
+            started.children.iter_mut().for_each(Process::kill);
             exit_codes(&mut started.children).await;
             Some((report, error))
         }
     };
     drop(started.proxies);
 
-    let Admitted { stages, mut notes, scratch, .. } = admitted;
-    let reaches: Vec<Reach> = stages.into_iter().map(|stage| stage.reach).collect();
+    let (reaches, mut notes) = blocking(move || Ok(admitted.finish())).await?;
     let recorded = blocking(move || {
-        drop(scratch);
         started.checkpoint.map(|checkpoint| checkpoint.finish(&broker, &policy, &reaches)).transpose()
     });
     match recorded.await {
@@ -116,14 +133,21 @@ async fn supervise(
     Ok(ending)
 }
 
-impl Started {
-    fn spawn(&mut self, run: &Run, admitted: &mut Admitted, commands: &[Command]) -> Result<Streams, Error> {
-        let Admitted { stages, scope, search_path, scratch, .. } = admitted;
-        let environments = (stages.iter_mut().zip(commands))
+impl Launch for Admitted {
+    type Process = Child;
+
+    fn spawn(
+        &mut self,
+        run: &Run,
+        commands: &[Command],
+        started: &mut Started<Child>,
+    ) -> Result<Streams, Error> {
+        let Self { stages, scope, search_path, scratch, .. } = self;
+        let mut environments = (stages.iter_mut().zip(commands))
             .map(|(stage, command)| environment::build(run, command, stage, search_path, scratch))
             .collect::<Result<Vec<_>, _>>()?;
         if let Some(scope) = scope.take() {
-            self.checkpoint = Some(Checkpoint::take(&run.gate().broker, scope, run.gate().actor())?);
+            started.checkpoint = Some(Checkpoint::take(&run.gate().broker, scope, run.gate().actor())?);
         }
         // A checkpoint takes a while, and the code must still be what was approved.
         for pin in stages.iter().flat_map(|stage| &stage.request.pins) {
@@ -132,31 +156,60 @@ impl Started {
             }
         }
 
-        let (mut upstream, stdin) = io::pipe()?;
-        let (stderr, errors) = io::pipe()?;
-        for ((stage, command), env) in stages.iter().zip(commands).zip(environments) {
-            let (downstream, output) = io::pipe()?;
+        Streams::through(commands, |index, [stdin, stdout, stderr]| {
+            let stage = &stages[index];
             let confined = moltbot_confine::Command {
                 program: stage.request.program.clone(),
                 args: stage.request.args.iter().map(Into::into).collect(),
-                env,
+                env: std::mem::take(&mut environments[index]),
                 cwd: stage.request.cwd.clone(),
-                stdin: std::mem::replace(&mut upstream, downstream).into(),
-                stderr: match command.stderr {
-                    Stderr::Capture => errors.try_clone()?.into(),
-                    Stderr::Merge => output.try_clone()?.into(),
-                    Stderr::Discard => Stdio::null(),
-                },
-                stdout: output.into(),
+                stdin,
+                stdout,
+                stderr,
             };
             let mut child = stage.jail.spawn(confined, &stage.gaps).map_err(jail::error)?;
             let proxy = child.proxy.take();
-            self.children.push(child);
+            started.children.push(child);
             if let Some(proxy) = proxy {
-                self.proxies.push(run.proxy(&stage.reach.hosts, proxy.listener)?);
+                started.proxies.push(run.proxy(&stage.reach.hosts, proxy.listener)?);
             }
+            Ok(())
+        })
+    }
+
+    fn finish(self) -> (Vec<Reach>, Vec<String>) {
+        (self.stages.into_iter().map(|stage| stage.reach).collect(), self.notes)
+    }
+}
+
+impl Process for Child {
+    fn wait(&mut self) -> impl Future<Output = io::Result<ExitStatus>> + Send {
+        Child::wait(self)
+    }
+
+    fn kill(&mut self) {
+        Child::kill(self);
+    }
+}
+
+impl Streams {
+    /// Joins the commands by pipes. `start` gets each one's index, with its input, output and error output.
+    pub fn through(
+        commands: &[Command],
+        mut start: impl FnMut(usize, [Stdio; 3]) -> Result<(), Error>,
+    ) -> Result<Self, Error> {
+        let (mut upstream, stdin) = io::pipe()?;
+        let (stderr, errors) = io::pipe()?;
+        for (index, command) in commands.iter().enumerate() {
+            let (downstream, output) = io::pipe()?;
+            let error_output = match command.stderr {
+                Stderr::Capture => errors.try_clone()?.into(),
+                Stderr::Merge => output.try_clone()?.into(),
+                Stderr::Discard => Stdio::null(),
+            };
+            start(index, [std::mem::replace(&mut upstream, downstream).into(), output.into(), error_output])?;
         }
-        Ok(Streams {
+        Ok(Self {
             stdin: pipe::Sender::from_owned_fd(stdin.into())?,
             stdout: pipe::Receiver::from_owned_fd(upstream.into())?,
             stderr: pipe::Receiver::from_owned_fd(stderr.into())?,
@@ -167,7 +220,7 @@ impl Started {
 /// Feeds and drains the programs until they end, or are killed.
 async fn attend(
     job: &Job,
-    children: &mut [Child],
+    children: &mut [impl Process],
     Streams { stdin, stdout, stderr }: Streams,
     (first, later): (Vec<u8>, Input),
     masker: &Masker,
@@ -179,7 +232,7 @@ async fn attend(
             () = job.0.kill.cancelled() => false,
             () = tokio::time::sleep(life) => true,
         };
-        children.iter_mut().for_each(Child::kill);
+        children.iter_mut().for_each(Process::kill);
         Ending { codes: exit_codes(children).await, timed_out, committed: None }
     };
     let feeder = tokio::spawn(feed(stdin, first, later));
@@ -197,7 +250,7 @@ async fn attend(
     ending
 }
 
-async fn exit_codes(children: &mut [Child]) -> Vec<i32> {
+async fn exit_codes(children: &mut [impl Process]) -> Vec<i32> {
     let mut codes = Vec::new();
     for child in children {
         let status = child.wait().await.ok();

@@ -24,7 +24,8 @@ pub(super) const CONNECTION_HEADERS: &[&str] =
 const OWN_HEADERS: &[&str] = &["accept-encoding", "content-length", "expect", "host", "transfer-encoding"];
 
 /// Many servers let these turn a GET into any other method.
-const METHOD_OVERRIDES: &[&str] = &["x-http-method", "x-http-method-override", "x-method-override"];
+pub(crate) const METHOD_OVERRIDES: &[&str] =
+    &["x-http-method", "x-http-method-override", "x-method-override"];
 
 pub(super) struct Hop {
     pub method: Method,

@@ -23,9 +23,12 @@ use tokio::sync::{OnceCell, Semaphore};
 pub(crate) use endpoint::broken;
 pub use environment::Environment;
 pub use fetch::{FetchRequest, FetchResponse, Redirect};
+pub(crate) use hop::METHOD_OVERRIDES;
 pub use mask::{MaskStream, Masker};
 pub use proxy::ChildProxy;
+pub(crate) use proxy::Guard;
 pub use route::Resolver;
+pub(crate) use route::Route;
 pub use secrets::placeholder;
 
 use crate::Error;

@@ -1,7 +1,7 @@
-//! An HTTP proxy for one native program, whose jail leaves it no other way out.
+//! An HTTP proxy for a native program or the browser, which has no other way out.
 //!
 //! It passes bytes on unread and fills in no placeholders. Each request and each tunnel goes through the same
-//! guard as a fetch, with the hosts of the program's own rule.
+//! guard as a fetch: for a native program, with the hosts of its own rule.
 
 use std::convert::Infallible;
 use std::io;
@@ -37,10 +37,22 @@ pub struct ChildProxy {
     _stop: DropGuard,
 }
 
+/// Decides where a proxy's client may connect.
+#[async_trait::async_trait]
+pub(crate) trait Guard: Send + Sync {
+    async fn route(&self, target: &Target, secure: bool) -> Result<Route, Error>;
+
+    fn connected(&self, _: &Target) {}
+}
+
+struct Program {
+    run: Run,
+    hosts: Hosts,
+}
+
 #[derive(Clone)]
 struct Session {
-    run: Run,
-    hosts: Arc<Hosts>,
+    guard: Arc<dyn Guard>,
     stop: CancellationToken,
 }
 
@@ -51,9 +63,29 @@ impl Run {
     pub fn proxy(&self, hosts: &[String], listener: TcpListener) -> Result<ChildProxy, Error> {
         let hosts = Hosts::parse("policy.spawn.allow[].net", hosts)
             .map_err(|error| failed("EINVAL", error.to_string()))?;
-        let session = Session { run: self.clone(), hosts: Arc::new(hosts), stop: CancellationToken::new() };
+        Ok(ChildProxy::serve(Program { run: self.clone(), hosts }, listener))
+    }
+}
+
+impl ChildProxy {
+    pub(crate) fn serve(guard: impl Guard + 'static, listener: TcpListener) -> Self {
+        let session = Session { guard: Arc::new(guard), stop: CancellationToken::new() };
         session.spawn(session.clone().accept(listener));
-        Ok(ChildProxy { _stop: session.stop.drop_guard() })
+        Self { _stop: session.stop.drop_guard() }
+    }
+}
+
+#[async_trait::async_trait]
+impl Guard for Program {
+    async fn route(&self, target: &Target, secure: bool) -> Result<Route, Error> {
+        let request = gate::Request { action: "connect a native program to", resource: target.to_string() };
+        self.run.gate().require_live(&request)?;
+        self.run.route(request, target, secure, Purpose::Native(&self.hosts)).await
+    }
+
+    fn connected(&self, target: &Target) {
+        self.run.note_sent(&format!("a native program's traffic to {target}"));
+        self.run.mark(TextOrigin::network(&target.host()));
     }
 }
 
@@ -146,14 +178,12 @@ impl Session {
 
     /// Passes the guard, and connects to the host or to the owner's proxy.
     async fn connect(&self, target: &Target, secure: bool) -> Result<(Route, TcpStream), Error> {
-        let request = gate::Request { action: "connect a native program to", resource: target.to_string() };
-        self.run.gate().require_live(&request)?;
-        let route = self.run.route(request, target, secure, Purpose::Native(&self.hosts)).await?;
+        let route = self.guard.route(target, secure).await?;
         let connecting = async {
             match &route {
                 Route::Direct(addresses) => TcpStream::connect(addresses.as_slice()).await,
                 Route::Proxy { uri, .. } if uri.scheme_str() == Some("https") => Err(io::Error::other(
-                    "native programs need a proxy whose own address starts with http://",
+                    "native programs and the browser need a proxy whose own address starts with http://",
                 )),
                 Route::Proxy { uri, .. } => {
                     let (host, port) = (uri.host().unwrap_or_default(), uri.port_u16().unwrap_or(80));
@@ -164,8 +194,7 @@ impl Session {
         let stream = (timeout(CONNECT_TIME, connecting).await.unwrap_or_else(|elapsed| Err(elapsed.into())))
             .map_err(|error| failed("ECONNREFUSED", format!("cannot connect to {target}: {error}")))?;
         stream.set_nodelay(true)?;
-        self.run.note_sent(&format!("a native program's traffic to {target}"));
-        self.run.mark(TextOrigin::network(&target.host()));
+        self.guard.connected(target);
         Ok((route, stream))
     }
 

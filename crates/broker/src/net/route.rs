@@ -22,7 +22,7 @@ pub(super) struct SystemResolver;
 
 /// Proof that a target was allowed, and the only place that a connection for it may go.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) enum Route {
+pub(crate) enum Route {
     /// The very addresses that were checked. Nothing looks the name up a second time.
     Direct(Vec<SocketAddr>),
     /// The owner's proxy, which resolves the name itself.
@@ -30,7 +30,7 @@ pub(super) enum Route {
 }
 
 impl Run {
-    pub(super) async fn route(
+    pub(crate) async fn route(
         &self,
         request: Request,
         target: &Target,

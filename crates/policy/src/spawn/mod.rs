@@ -3,6 +3,7 @@
 //! A command starts on the terms of the longest rule that it begins with, else on the preset's, else on those of
 //! the owner's yes. Whatever it needs beyond those terms is put to the owner as one question.
 
+mod contained;
 mod env;
 mod forms;
 mod grant;
