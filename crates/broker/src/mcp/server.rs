@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use globset::{Glob, GlobSet};
 use moltbot_policy::net::Target;
-use moltbot_policy::{Otherwise, Places, Principal, Rules, SpawnRule};
+use moltbot_policy::{NetRules, Otherwise, Places, Principal, Rules, SpawnRule};
 use url::Url;
 
 use super::failed;
@@ -21,9 +21,10 @@ pub struct Server {
     pub transport: Transport,
     /// Its own, which a program has for its `HOME`.
     pub folder: PathBuf,
-    /// The owner's `policy.fs.deny` and `policy.net.deny`, which bind it too.
+    /// The owner's `policy.fs.deny`, which binds it too.
     pub denied_files: Vec<String>,
-    pub denied_hosts: Vec<String>,
+    /// The owner's `policy.net`. Its `allow` opens nothing to a program, only a private address behind a URL's name.
+    pub net: NetRules,
     /// Globs for the names of tools. An empty `include` takes all.
     pub include: Vec<String>,
     pub exclude: Vec<String>,
@@ -78,8 +79,7 @@ impl Server {
             false => user.policy().places().absolute(rule.as_ref()).to_string_lossy().into_owned(),
         };
         rules.fs.deny = self.denied_files.iter().flat_map(|rule| [rule.clone(), anchored(rule)]).collect();
-        rules.net.deny.clone_from(&self.denied_hosts);
-        rules.net.web = Some(false);
+        rules.net = NetRules { web: Some(false), ..self.net.clone() };
         match &self.transport {
             Transport::Http { url, .. } => {
                 rules.net.allow.extend(Target::of(url).map(|host| host.to_string()))

@@ -118,7 +118,8 @@ fn a_server_reaches_only_what_its_entry_grants() {
     let (granted, other) = (Site::start(|_| Page::ok("")), Site::start(|_| Page::ok("")));
     let allow = json!({"read": ["~/shared"], "write": ["~/out"], "net": [granted.host()]});
     let Some(home) = with_own(home!(), json!({"allow": allow})) else { return };
-    home.configure(json!({"policy": {"fs": {"read": ["~/Documents"], "deny": ["**/.env"]}}}));
+    let fs = json!({"read": ["~/Documents"], "deny": ["**/.env"]});
+    home.configure(json!({"policy": {"fs": fs, "net": {"allow": [other.host()]}}}));
     for file in ["shared/a.txt", "shared/.env", "out/old.txt", "Documents/a.txt", "clawd/a.txt"] {
         home.write(home.path().join(file), "seen");
     }

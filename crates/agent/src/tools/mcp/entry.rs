@@ -8,6 +8,7 @@ use std::time::Duration;
 use moltbot_broker::mcp::{Server, Transport};
 use moltbot_broker::native::Command;
 use moltbot_config::{AgentSettings, Config, McpEntry, Scalar};
+use moltbot_policy::NetRules;
 use sha2::{Digest, Sha256};
 
 use crate::tools::dynamic::identifier;
@@ -30,7 +31,12 @@ pub(super) fn resolve(
         transport: transport(config, entry)?,
         folder: config.paths.sandboxes_dir().join(&agent.id).join(folder),
         denied_files: agent.policy.iter().flat_map(|rules| rules.fs.deny.clone()).collect(),
-        denied_hosts: agent.policy.iter().flat_map(|rules| rules.net.deny.clone()).collect(),
+        net: NetRules {
+            web: None,
+            allow: agent.policy.iter().flat_map(|rules| rules.net.allow.clone()).collect(),
+            deny: agent.policy.iter().flat_map(|rules| rules.net.deny.clone()).collect(),
+            fake_ip: agent.policy.iter().rev().find_map(|rules| rules.net.fake_ip),
+        },
         include: entry.tool_filter.include.clone(),
         exclude: entry.tool_filter.exclude.clone(),
         connect_time: time(entry.connection_timeout_ms, CONNECT_MS),

@@ -4,7 +4,6 @@ pub(super) mod fetch;
 pub(super) mod search;
 
 use std::num::NonZeroU32;
-use std::pin::pin;
 use std::time::Duration;
 
 use moltbot_broker::Run;
@@ -12,6 +11,7 @@ use moltbot_broker::net::FetchResponse;
 
 use super::Tools;
 use super::output::Failure;
+use crate::waits::Waits;
 
 const TIMEOUT_SECONDS: u32 = 30;
 
@@ -23,19 +23,13 @@ async fn receive(
     request: impl Future<Output = Result<FetchResponse, moltbot_broker::Error>>,
 ) -> Result<FetchResponse, Failure> {
     let limit = Duration::from_secs(seconds.map_or(TIMEOUT_SECONDS, NonZeroU32::get).into());
+    let waits = Waits::default();
+    waits.follow(run);
     let in_time = async {
-        let (mut request, mut left) = (pin!(request), limit);
-        loop {
-            let waited = tools.waited();
-            if let Ok(response) = tokio::time::timeout(left, &mut request).await {
-                return Ok(response?);
-            }
-            left = tools.waited().saturating_sub(waited);
-            if left.is_zero() {
-                return Err(Failure {
-                    code: "ETIMEDOUT",
-                    message: format!("No answer came within {limit:?}."),
-                });
+        tokio::select! {
+            response = request => Ok(response?),
+            () = waits.sleep(limit) => {
+                Err(Failure { code: "ETIMEDOUT", message: format!("No answer came within {limit:?}.") })
             }
         }
     };
