@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 use moltbot_policy::{Places, Policy, Principal, RuleError, Rules};
 use moltbot_store::{Database, changesets};
 
+use crate::canvas::Canvases;
 use crate::gate::{Gate, Mode};
 use crate::messages::Chats;
 use crate::schedules::Schedules;
@@ -24,6 +25,7 @@ struct Shared {
     nodes: OnceLock<Arc<dyn Nodes>>,
     schedules: OnceLock<Arc<dyn Schedules>>,
     team: OnceLock<Arc<dyn Team>>,
+    canvases: OnceLock<Arc<dyn Canvases>>,
     chats: OnceLock<Arc<dyn Chats>>,
     projects: crate::project::Answers,
     net: net::BrokerState,
@@ -55,6 +57,7 @@ impl Broker {
                 nodes: OnceLock::new(),
                 schedules: OnceLock::new(),
                 team: OnceLock::new(),
+                canvases: OnceLock::new(),
                 chats: OnceLock::new(),
                 projects: Default::default(),
                 net: Default::default(),
@@ -87,6 +90,11 @@ impl Broker {
     /// Names the way to other sessions; the first call counts.
     pub fn set_team(&self, team: Arc<dyn Team>) {
         self.0.team.get_or_init(|| team);
+    }
+
+    /// Names the way to the canvases; the first call counts.
+    pub fn set_canvases(&self, canvases: Arc<dyn Canvases>) {
+        self.0.canvases.get_or_init(|| canvases);
     }
 
     /// Names the way to the chat apps; the first call counts.
@@ -163,6 +171,10 @@ impl Broker {
 
     pub(crate) fn team(&self) -> Option<&dyn Team> {
         self.0.team.get().map(Arc::as_ref)
+    }
+
+    pub(crate) fn canvases(&self) -> Option<&dyn Canvases> {
+        self.0.canvases.get().map(Arc::as_ref)
     }
 
     pub(crate) fn chats(&self) -> Option<&dyn Chats> {

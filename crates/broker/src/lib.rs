@@ -8,6 +8,7 @@ mod audit;
 mod batch;
 mod broker;
 pub mod browser;
+pub mod canvas;
 mod changeset;
 mod commit;
 mod content_check;

@@ -78,6 +78,16 @@ impl Run {
         wanted: Option<&str>,
         mut invocation: Invocation,
     ) -> Result<Value, Error> {
+        let node = self.permit_node(wanted, &mut invocation).await?;
+        self.way_to_nodes()?.invoke(&node.id, invocation).await
+    }
+
+    /// Finds the node for `invocation`, and gets leave to send it there.
+    pub(crate) async fn permit_node(
+        &self,
+        wanted: Option<&str>,
+        invocation: &mut Invocation,
+    ) -> Result<Node, Error> {
         static SERIAL: AtomicU64 = AtomicU64::new(0);
         let gate = self.gate();
         let command = invocation.command.clone();
@@ -93,7 +103,7 @@ impl Run {
             gate.require(unrouted, |policy, _| policy.decide_node_list()).await?;
         }
         if command.eq_ignore_ascii_case(node::RUN) {
-            invocation.params = run_params(invocation.params)?;
+            invocation.params = run_params(invocation.params.take())?;
         }
 
         let nodes = self.way_to_nodes()?;
@@ -112,10 +122,10 @@ impl Run {
 
         // An error is in the node's words too.
         self.mark_node(&node);
-        nodes.invoke(&node.id, invocation).await
+        Ok(node)
     }
 
-    fn way_to_nodes(&self) -> Result<&dyn Nodes, Error> {
+    pub(crate) fn way_to_nodes(&self) -> Result<&dyn Nodes, Error> {
         let message = "nodes can be reached only from a running gateway";
         self.gate().broker.nodes().ok_or_else(|| Error::Failed { code: "ENOTCONN", message: message.into() })
     }

@@ -45,6 +45,7 @@ pub struct Config {
     agents: Vec<AgentSettings>,
     surroundings: Surroundings,
     resolved: Resolved,
+    pub(crate) canvas_host: crate::canvas::CanvasHost,
     pub(crate) gateway: schema::Gateway,
     pub(crate) bindings: Vec<crate::bindings::Binding>,
     pub(crate) memory_search: crate::memory::MemorySearch,
@@ -136,6 +137,7 @@ impl Config {
                 bindings,
                 browser,
                 budget,
+                canvas_host,
                 commands,
                 cron,
                 gateway,
@@ -193,6 +195,7 @@ impl Config {
             resolved: Resolved(if is_absent { serde_json::Value::Null } else { root.to_json() }),
             agents,
             bindings,
+            canvas_host,
             gateway,
         })
     }

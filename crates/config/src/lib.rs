@@ -12,6 +12,7 @@ mod agent;
 mod bindings;
 mod browser;
 mod budget;
+mod canvas;
 mod channels;
 mod compaction;
 mod config;

@@ -11,8 +11,15 @@ use crate::document::EMPTY_FILE;
 use crate::{Config, Diagnostic, Env, Error, text_file};
 
 /// A gateway opens its sockets once.
-const READ_AT_START: [&str; 5] =
-    ["gateway.port", "gateway.bind", "gateway.customBindHost", "gateway.tls", "gateway.tailscale"];
+const READ_AT_START: [&str; 7] = [
+    "gateway.port",
+    "gateway.bind",
+    "gateway.customBindHost",
+    "gateway.tls",
+    "gateway.tailscale",
+    "canvasHost.enabled",
+    "canvasHost.port",
+];
 /// Changes further down are reported as changes of the key at this depth.
 const REPORTED_DEPTH: usize = 3;
 

@@ -18,6 +18,8 @@ pub(crate) struct Root {
     pub bindings: Vec<crate::bindings::Binding>,
     pub browser: crate::BrowserSettings,
     pub budget: crate::BudgetSettings,
+    #[serde(rename = "canvasHost")]
+    pub canvas_host: crate::canvas::CanvasHost,
     pub commands: crate::channels::Commands,
     pub cron: crate::CronSettings,
     pub gateway: Gateway,

@@ -4,6 +4,7 @@
 //! decided. Rules apply in one order: protected paths, `deny`, `allow`, then `otherwise`.
 
 mod browser;
+mod canvas;
 mod decision;
 mod files;
 mod grant;

@@ -208,6 +208,9 @@ pub struct Hello {
     pub auth: Grant,
     /// The limits of this connection.
     pub policy: Limits,
+    /// For a node: where it finds the canvas host, for as long as this connection lasts.
+    #[serde(rename = "canvasHostUrl", skip_serializing_if = "Option::is_none")]
+    pub canvas_host_url: Option<String>,
 }
 
 /// The gateway's end of a connection.

@@ -24,6 +24,7 @@
 
 mod agent;
 mod approval;
+mod canvas;
 mod catalog;
 mod channels;
 mod chat;
@@ -53,6 +54,10 @@ pub use agent::{AgentRun, AgentRunResult, AgentWait, AgentWaitResult, WaitStatus
 pub use approval::{
     Approval, ApprovalList, ApprovalOutcome, ApprovalRequest, ApprovalResolve, ApprovalResolveResult,
     ApprovalResolved, ApprovalWait, Decision, Lapse, OWN_APPROVALS_ONLY, Question, Subject, visible,
+};
+pub use canvas::{
+    CanvasAction, CanvasActionResult, CanvasChanged, CanvasGet, CanvasGetResult, CanvasPage, CanvasStep,
+    CanvasSurface, SurfaceAction,
 };
 pub use catalog::{
     AgentModel, AgentSummary, AgentsList, AgentsListResult, ModelSummary, ModelsList, ModelsListResult,

@@ -4,6 +4,7 @@
 //! neither the wire nor the models.
 
 pub mod audit;
+pub mod canvas;
 pub mod changesets;
 pub mod cron;
 mod database;

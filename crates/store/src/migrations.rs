@@ -18,6 +18,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/007-channels.sql"),
     include_str!("../migrations/008-outbox.sql"),
     include_str!("../migrations/009-cron.sql"),
+    include_str!("../migrations/010-canvas.sql"),
 ];
 
 /// Brings the schema up to date, all at once or not at all.

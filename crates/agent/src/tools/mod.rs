@@ -2,6 +2,7 @@
 
 mod arguments;
 mod browser;
+mod canvas;
 mod cron;
 mod describe;
 pub(crate) mod dynamic;

@@ -14,8 +14,8 @@ use serde_json::Value;
 use self::Listing::{Declared, OnDemand};
 use super::output::{Failure, Outcome};
 use super::{
-    Tools, arguments, browser, cron, describe, edit, exec, indirect, memory, message, multi_edit, nodes,
-    read, run, sessions, web, write,
+    Tools, arguments, browser, canvas, cron, describe, edit, exec, indirect, memory, message, multi_edit,
+    nodes, read, run, sessions, web, write,
 };
 
 static TABLE: LazyLock<Vec<Tool>> = LazyLock::new(|| {
@@ -38,6 +38,7 @@ static TABLE: LazyLock<Vec<Tool>> = LazyLock::new(|| {
         Tool::new(OnDemand, message::declaration(), |tools, args| message::call(tools, args).boxed()),
         Tool::new(OnDemand, browser::declaration(), |tools, args| browser::call(tools, args).boxed()),
         Tool::new(OnDemand, cron::declaration(), |tools, args| cron::call(tools, args).boxed()),
+        Tool::new(OnDemand, canvas::declaration(), |tools, args| canvas::call(tools, args).boxed()),
         Tool::new(OnDemand, nodes::declaration(), |tools, args| nodes::call(tools, args).boxed()),
         Tool::new(OnDemand, sessions::list::declaration(), |tools, args| {
             sessions::list::call(tools, args).boxed()

@@ -75,6 +75,13 @@ impl Run {
         })
     }
 
+    /// Gets leave for a GET of `url` that another program will make.
+    pub(crate) async fn permit_visit(&self, url: &str) -> Result<(), Error> {
+        let hop = Hop::first(FetchRequest::new("GET", url))?;
+        let request = Request { action: "fetch", resource: self.describe(&hop) };
+        self.route(request, &hop.target, hop.is_secure(), hop.purpose()).await.map(drop)
+    }
+
     async fn follow(&self, request: FetchRequest) -> Result<FetchResponse, Error> {
         let mode = request.redirect;
         let mut hop = Hop::first(request)?;
