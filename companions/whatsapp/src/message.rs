@@ -24,6 +24,7 @@ pub fn read(message: &wa::Message, info: &MessageInfo) -> Option<Message> {
         sender,
         sender_name: info.push_name.clone(),
         is_own: source.is_from_me,
+        is_forwarded: message.is_forwarded(),
         text,
         mentions: context
             .iter()

@@ -46,6 +46,9 @@ pub struct Incoming {
     pub space: Option<String>,
     pub chat_name: Option<String>,
     pub sender: Sender,
+    /// The ids of the sender's roles on a Discord server.
+    #[serde(default)]
+    pub roles: Vec<String>,
     /// Without the mention of the account. For a press, the button's command.
     pub text: String,
     /// Whether it names the account, replies to it, or presses its button.
@@ -54,11 +57,22 @@ pub struct Incoming {
     pub media: Vec<Media>,
 }
 
-/// The earlier message that one replies to.
+/// The earlier message that one replies to, or forwards.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Quoted {
     pub sender: Sender,
     pub text: String,
+}
+
+impl Quoted {
+    /// A forwarded message whose author the app does not vouch for, so that it is nobody's we know.
+    pub fn forwarded(text: String) -> Self {
+        Self { sender: Sender { id: String::new(), name: String::new(), is_bot: false }, text }
+    }
+
+    pub fn is_forwarded(&self) -> bool {
+        self.sender.id.is_empty()
+    }
 }
 
 /// An attachment that has not been fetched.

@@ -135,7 +135,7 @@ fn inherited_keys(parents: &[&str]) -> &'static str {
         ["messages"] => {
             "ackReaction ackReactionScope inbound messagePrefix removeAckAfterReply responsePrefix tts"
         }
-        ["messages", "groupChat"] => "historyLimit visibleReplies",
+        ["messages", "groupChat"] => "visibleReplies",
         ["commands"] => {
             "allowFrom bash bashForegroundMs config debug mcp native nativeSkills ownerDisplay plugins restart text \
              useAccessGroups"

@@ -2,7 +2,7 @@
 
 use super::Discord;
 use super::wire::{Attachment, Body, IS_VOICE_MESSAGE, Interaction, Message};
-use crate::{Incoming, Media, MediaKind, Quoted, Result, Sender};
+use crate::{Incoming, Media, MediaKind, Quoted, Result};
 
 impl Discord {
     /// Nothing, if it is the bot's own or holds nothing that can be read.
@@ -23,7 +23,7 @@ impl Discord {
         let forwarded = message.message_snapshots.first().map(|snapshot| &snapshot.message);
         let media = Vec::from_iter([&message.body].into_iter().chain(forwarded).flat_map(media_of));
         let quoted = quoted(&message, bot_id);
-        if text.is_empty() && media.is_empty() && quoted.is_none() {
+        if text.is_empty() && media.is_empty() && quoted.is_none() && !mentions_us {
             return Ok(None);
         }
 
@@ -38,6 +38,7 @@ impl Discord {
             space: message.guild_id,
             chat_name: place.name,
             sender,
+            roles: message.member.map(|member| member.roles).unwrap_or_default(),
             text,
             mentions_us,
             quoted,
@@ -59,6 +60,7 @@ impl Discord {
             space: press.guild_id.clone(),
             chat_name: place.name,
             sender: user.as_sender(member),
+            roles: member.map(|member| member.roles.clone()).unwrap_or_default(),
             text: press.data.custom_id.clone(),
             mentions_us: true,
             quoted: None,
@@ -67,16 +69,14 @@ impl Discord {
     }
 }
 
-/// What a message replies to or forwards. Discord does not say who wrote the latter, so it is nobody's we know.
+/// What a message replies to or forwards. Discord does not say who wrote the latter.
 fn quoted(message: &Message, bot_id: &str) -> Option<Quoted> {
-    let (sender, body) = match &message.referenced_message {
-        Some(earlier) => (earlier.author.as_sender(None), &earlier.body),
-        None => {
-            let unknown = Sender { id: String::new(), name: "a forwarded message".into(), is_bot: false };
-            (unknown, &message.message_snapshots.first()?.message)
+    Some(match &message.referenced_message {
+        Some(earlier) => {
+            Quoted { sender: earlier.author.as_sender(None), text: readable(&earlier.body, bot_id, None) }
         }
-    };
-    Some(Quoted { sender, text: readable(body, bot_id, None) })
+        None => Quoted::forwarded(readable(&message.message_snapshots.first()?.message, bot_id, None)),
+    })
 }
 
 /// The text, without mentions of the bot, and with the names of other people in place of their ids.

@@ -5,7 +5,7 @@ use base64::prelude::BASE64_STANDARD;
 use reqwest::multipart::{Form, Part};
 use serde_json::{Value, json};
 
-use super::wire::IS_VOICE_MESSAGE;
+use super::wire::{IS_VOICE_MESSAGE, SUPPRESS_EMBEDS};
 use super::{FORMAT, fingerprint};
 use crate::{Button, Content, Error, File, MediaKind, Outgoing, Result, markup};
 
@@ -22,6 +22,8 @@ pub(super) fn replacement(message: &Outgoing) -> Value {
         "components": Vec::from_iter(message.buttons.chunks(BUTTONS_IN_A_ROW).map(row)),
         // Whatever a model writes, it pings nobody.
         "allowed_mentions": {"parse": [], "replied_user": false},
+        // For a preview, Discord would fetch an address that the model composed, past the network policy.
+        "flags": SUPPRESS_EMBEDS,
     })
 }
 

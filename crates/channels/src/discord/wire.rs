@@ -4,6 +4,7 @@ use serde::Deserialize;
 
 use crate::{Identity, Sender};
 
+pub(super) const SUPPRESS_EMBEDS: u64 = 1 << 2;
 pub(super) const IS_VOICE_MESSAGE: u64 = 1 << 13;
 
 /// Any object, when only its id matters.
@@ -25,6 +26,8 @@ pub(super) struct User {
 pub(super) struct Member {
     pub user: Option<User>,
     pub nick: Option<String>,
+    #[serde(default)]
+    pub roles: Vec<String>,
 }
 
 #[derive(Deserialize)]

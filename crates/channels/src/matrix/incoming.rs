@@ -28,6 +28,7 @@ pub(super) fn read(
         space: None,
         chat_name: room.name.clone(),
         sender: sender(event, room),
+        roles: Vec::new(),
         text,
         mentions_us: is_named || original.is_some_and(|original| original.sender == us),
         quoted: original

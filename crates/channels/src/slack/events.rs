@@ -43,6 +43,17 @@ struct Post {
     text: String,
     #[serde(default)]
     files: Vec<SharedFile>,
+    #[serde(default)]
+    attachments: Vec<Attachment>,
+}
+
+/// A message that is forwarded, or the preview of a link.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Attachment {
+    is_share: bool,
+    text: Option<String>,
+    files: Vec<SharedFile>,
 }
 
 #[derive(Deserialize)]
@@ -109,13 +120,19 @@ impl Reader<'_> {
         incoming.sender.is_bot = post.bot_id.is_some();
         let body = text::read(&post.text, self.us);
         let parent_author = post.parent_user_id.as_ref().or(quoted.as_ref().map(|quoted| &quoted.sender.id));
+        let mentions_us = body.mentions_us || parent_author.is_some_and(|author| author == self.us);
+        let (mut files, mut quoted) = (post.files, quoted);
+        if let Some(shared) = post.attachments.into_iter().find(|attachment| attachment.is_share) {
+            quoted = Some(Quoted::forwarded(text::read(&shared.text.unwrap_or_default(), self.us).text));
+            files.extend(shared.files);
+        }
         Some(Incoming {
-            mentions_us: body.mentions_us || parent_author.is_some_and(|author| author == self.us),
+            mentions_us,
             id: Some(post.ts),
             space: team_id,
             text: body.text,
             quoted,
-            media: post.files.into_iter().map(Into::into).collect(),
+            media: files.into_iter().map(Into::into).collect(),
             ..incoming
         })
     }
@@ -163,6 +180,7 @@ impl Reader<'_> {
             space: None,
             chat_name: conversation.name,
             sender: Sender { id: user.into(), name, is_bot: false },
+            roles: Vec::new(),
             text: String::new(),
             mentions_us: true,
             quoted: None,

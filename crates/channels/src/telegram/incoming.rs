@@ -14,21 +14,22 @@ pub(super) fn message(message: &Message, me: &User) -> Option<Incoming> {
     let replied = message.reply_to_message.as_deref().filter(|replied| replied.forum_topic_created.is_none());
     let replies_to_us =
         replied.and_then(|replied| replied.from.as_ref()).is_some_and(|from| from.id == me.id);
-    let quoted = replied.and_then(|replied| {
-        let text = message.quote.as_ref().map_or(&replied.text, |quote| &quote.text);
-        Some(Quoted { sender: author(replied)?, text: text.clone() })
-    });
+    let excerpt = message.quote.as_ref().map(|quote| quote.text.clone());
+    let quoted = match replied {
+        Some(replied) => (source(replied).or_else(|| author(replied)))
+            .map(|sender| Quoted { sender, text: excerpt.unwrap_or_else(|| replied.text.clone()) }),
+        // It replies to a message in another chat, of which Telegram gives only this.
+        None => excerpt.map(Quoted::forwarded),
+    };
     // Each bot numbers its direct chats' messages afresh, and an account's token can be changed.
     let key = format!("{}:{}:{}", me.id, message.chat.id, message.message_id);
     let id = Some(message.message_id.to_string());
     let base = Incoming { id, media, ..located(key, message, author(message)?) };
-    Some(match &message.forward_origin {
+    Some(match source(message) {
         // Somebody else's words must not count as the sender's, least of all as a command.
-        Some(origin) => Incoming {
-            text: "[Forwarded message]".into(),
-            quoted: Some(Quoted { sender: originator(origin), text }),
-            ..base
-        },
+        Some(sender) => {
+            Incoming { text: "[Forwarded message]".into(), quoted: Some(Quoted { sender, text }), ..base }
+        }
         None => Incoming { text, quoted, mentions_us: names_us || replies_to_us, ..base },
     })
 }
@@ -44,6 +45,10 @@ pub(super) fn add_to_album(album: &mut Incoming, part: Incoming) {
     album.key = part.key;
     album.mentions_us |= part.mentions_us;
     album.media.extend(part.media);
+    // A forwarded album's caption may be on any part.
+    if album.quoted.as_ref().is_none_or(|quoted| quoted.text.is_empty()) {
+        album.quoted = part.quoted.or(album.quoted.take());
+    }
     if !part.text.is_empty() && part.text != album.text {
         album.text = format!("{}\n{}", album.text, part.text).trim_start().to_owned();
     }
@@ -64,6 +69,7 @@ fn located(key: String, message: &Message, sender: Sender) -> Incoming {
         space: None,
         chat_name: message.chat.title.clone(),
         sender,
+        roles: Vec::new(),
         text: String::new(),
         mentions_us: false,
         quoted: None,
@@ -140,6 +146,11 @@ fn attachment(message: &Message) -> Option<Media> {
 /// Whoever writes as a group or a channel is that chat: `from` is then a stand-in that all of them share.
 fn author(message: &Message) -> Option<Sender> {
     message.sender_chat.as_ref().map(chat_as_sender).or_else(|| message.from.as_ref().map(person))
+}
+
+/// Whose words they are, if the sender only passed them on.
+fn source(message: &Message) -> Option<Sender> {
+    message.via_bot.as_ref().map(person).or_else(|| message.forward_origin.as_ref().map(originator))
 }
 
 fn originator(origin: &Origin) -> Sender {

@@ -27,6 +27,8 @@ pub(super) struct Message {
     pub entities: Vec<Entity>,
     pub reply_to_message: Option<Box<Message>>,
     pub quote: Option<Quote>,
+    /// The bot that wrote it, when its sender picked one of that bot's inline results.
+    pub via_bot: Option<User>,
     pub forward_origin: Option<Origin>,
     pub media_group_id: Option<String>,
     #[serde(default)]

@@ -32,6 +32,12 @@ pub(super) fn read(message: Message, account: &Account, settings: &Settings) -> 
     };
     let is_named = !is_personal && message.mentions.iter().any(|jid| is_us(jid));
     let is_answered = !is_personal && message.quoted.as_ref().is_some_and(|quote| is_us(&quote.sender));
+    let text = if is_named { without_mention(&message.text, account) } else { message.text };
+    let quoted =
+        message.quoted.map(|quote| Quoted { sender: person(&quote.sender, String::new()), text: quote.text });
+    // Somebody else's words must not count as the sender's, least of all as a command.
+    let (text, quoted) =
+        if message.is_forwarded { (String::new(), Some(Quoted::forwarded(text))) } else { (text, quoted) };
     Some(Incoming {
         key: message.key,
         id: Some(message.id),
@@ -40,11 +46,10 @@ pub(super) fn read(message: Message, account: &Account, settings: &Settings) -> 
         space: None,
         chat_name: message.chat_name,
         sender: person(&message.sender, message.sender_name),
-        text: if is_named { without_mention(&message.text, account) } else { message.text },
+        roles: Vec::new(),
+        text,
         mentions_us: is_named || is_answered,
-        quoted: message
-            .quoted
-            .map(|quote| Quoted { sender: person(&quote.sender, String::new()), text: quote.text }),
+        quoted,
         media: message.attachment.map(media).into_iter().collect(),
     })
 }

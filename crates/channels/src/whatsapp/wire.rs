@@ -104,6 +104,7 @@ pub struct Message {
     pub sender_name: String,
     /// Written on the account's phone, or on another of its devices.
     pub is_own: bool,
+    pub is_forwarded: bool,
     pub text: String,
     pub mentions: Vec<String>,
     pub quoted: Option<Quote>,

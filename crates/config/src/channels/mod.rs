@@ -22,6 +22,8 @@ use crate::{Config, Diagnostic, Env, Paths, text_file};
 
 pub const DEFAULT_ACCOUNT: &str = "default";
 
+const DEFAULT_HISTORY: usize = 50;
+const MAX_HISTORY: usize = 200;
 const SECRET_KEYS: [&str; 5] = ["botToken", "token", "appToken", "accessToken", "password"];
 /// With the secrets, these make an account what it is, so no other account inherits them.
 const IDENTITY_KEYS: [&str; 3] = ["tokenFile", "userId", "authDir"];
@@ -42,6 +44,7 @@ pub struct Channels {
     pub accounts: Vec<ChannelAccount>,
     /// `messages.groupChat.mentionPatterns`: text that counts as a mention.
     pub mention_patterns: Vec<MentionPattern>,
+    history_limit: Option<usize>,
     owners: Vec<ids::Owner>,
 }
 
@@ -76,6 +79,7 @@ pub(crate) struct Commands {
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct GroupChat {
     mention_patterns: Vec<MentionPattern>,
+    history_limit: Option<usize>,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -85,6 +89,12 @@ pub struct MentionPattern(pub Regex);
 impl Channels {
     pub fn account(&self, key: &AccountKey) -> Option<&ChannelAccount> {
         self.accounts.iter().find(|account| account.key == *key)
+    }
+
+    /// How many of a group's messages since the last mention the model is shown.
+    pub fn history_limit(&self, key: &AccountKey) -> usize {
+        let own = self.account(key).and_then(|account| account.rules.history_limit);
+        own.or(self.history_limit).unwrap_or(DEFAULT_HISTORY).min(MAX_HISTORY)
     }
 
     /// The ids on `app` that `commands.ownerAllowFrom` names.
@@ -131,7 +141,8 @@ impl Channels {
                 accounts.extend(reader.accounts(&app, defaults, node));
             }
         }
-        Self { accounts, mention_patterns: group_chat.mention_patterns, owners }
+        let GroupChat { mention_patterns, history_limit } = group_chat;
+        Self { accounts, mention_patterns, history_limit, owners }
     }
 }
 

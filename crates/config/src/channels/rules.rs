@@ -18,6 +18,7 @@ pub struct ChatRules {
     pub allows_bots: bool,
     /// For all attachments of one message together.
     pub max_media_bytes: u64,
+    pub(super) history_limit: Option<usize>,
     /// What holds in every group, and below it the groups by id.
     groups: Group,
     /// Discord's servers, each with its channels below it.
@@ -49,6 +50,8 @@ pub struct GroupRules<'a> {
     /// Whether the config names it, or its server, by id.
     pub is_named: bool,
     pub senders: Option<&'a Senders>,
+    /// Whoever has one of these is heard, as well as the `senders`.
+    pub roles: Option<&'a Senders>,
     pub require_mention: Option<bool>,
     pub system_prompt: Option<&'a str>,
 }
@@ -62,7 +65,6 @@ struct Group {
     allow_from: Option<Senders>,
     require_mention: Option<bool>,
     system_prompt: Option<String>,
-    /// Nothing here can check these, so a group that relies on them stays shut.
     roles: Option<Senders>,
     #[serde(rename = "channels", alias = "topics")]
     below: BTreeMap<String, Group>,
@@ -84,6 +86,7 @@ pub(super) struct Written {
     guilds: BTreeMap<String, Group>,
     allow_bots: bool,
     media_max_mb: Option<f64>,
+    history_limit: Option<usize>,
 }
 
 #[derive(Default, Deserialize)]
@@ -116,6 +119,7 @@ impl Written {
             group_policy: self.group_policy,
             allows_bots: self.allow_bots,
             max_media_bytes: (media_mb * f64::from(1 << 20)) as u64,
+            history_limit: self.history_limit,
             groups: Group { below: self.groups, ..everywhere.clone() },
             guilds: Group { below: self.guilds, ..everywhere },
         }
@@ -149,12 +153,13 @@ impl ChatRules {
         path.extend(topic.and_then(|topic| parent.below.get(topic)));
 
         let narrowest_first = || path.iter().rev();
-        let senders = narrowest_first().find_map(|group| group.allow_from.as_ref());
-        let relies_on_roles = senders.is_none() && path.iter().any(|group| group.roles.is_some());
+        // The two lists go together: a channel that is kept to a role is not opened by its server's `users`.
+        let listing = narrowest_first().find(|group| group.allow_from.is_some() || group.roles.is_some());
         let is_enabled = narrowest_first().find_map(|group| group.enabled).unwrap_or(true);
-        (is_enabled && !relies_on_roles && self.group_policy != GroupPolicy::Disabled).then(|| GroupRules {
+        (is_enabled && self.group_policy != GroupPolicy::Disabled).then(|| GroupRules {
             is_named,
-            senders,
+            senders: listing.and_then(|group| group.allow_from.as_ref()),
+            roles: listing.and_then(|group| group.roles.as_ref()),
             require_mention: narrowest_first().find_map(|group| group.require_mention),
             system_prompt: narrowest_first().find_map(|group| group.system_prompt.as_deref()),
         })
@@ -167,7 +172,7 @@ impl ChatRules {
 
 impl Group {
     fn has_a_name(&self, app: &str) -> bool {
-        self.allow_from.as_ref().is_some_and(|senders| senders.has_a_name(app))
+        self.allow_from.iter().chain(&self.roles).any(|list| list.has_a_name(app))
             || self.below.values().any(|group| group.has_a_name(app))
     }
 }

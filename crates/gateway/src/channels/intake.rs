@@ -16,6 +16,7 @@ use moltbot_channels::Incoming;
 use moltbot_config::AccountKey;
 use moltbot_store::pairings;
 use moltbot_store::received::{self, Received};
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use tokio::sync::Notify;
 use tokio::time::sleep;
@@ -33,9 +34,18 @@ use crate::{Shared, describe, now_ms};
 /// Each may hold one message's attachments in memory.
 const CHATS_AT_ONCE: u32 = 8;
 const RETRY_PAUSE: Duration = Duration::from_secs(2);
-const NAME_CHARS: usize = 64;
 const FULL_NOTICE: &str =
     "Too many messages are waiting here, so the latest were dropped. Send them again later.";
+
+/// The form in which a message waits. New fields need a default.
+#[derive(Serialize, Deserialize)]
+pub struct Stored {
+    #[serde(flatten)]
+    pub message: Incoming,
+    /// What its group said since the last mention.
+    #[serde(default)]
+    pub earlier: Vec<String>,
+}
 
 /// The message is left where it is.
 #[derive(Debug, thiserror::Error)]
@@ -90,20 +100,29 @@ async fn see_through(shared: &Arc<Shared>, account: &AccountKey, received: Recei
 }
 
 async fn handle(shared: &Arc<Shared>, account: &AccountKey, received: &Received) -> Result<(), Postponed> {
-    let Ok(message) = serde_json::from_str::<Incoming>(&received.message) else {
+    let Ok(stored) = serde_json::from_str::<Stored>(&received.message) else {
         tracing::error!("a stored message to {account} cannot be read, and is dropped");
         return Ok(());
     };
     let digest = Sha256::digest(format!("{account} {}", received.key));
     let run_id = format!("{}-{}", account.app, hex::encode(&digest[..16]));
+    let message = &stored.message;
     // The sender may have lost their rights while the message waited.
     let known = people::look_up(shared, account, &message.sender.id).await?;
-    match access::judge(&shared.config().channels, account, known, &message) {
-        Verdict::Pair => offer_code(shared, account, &message, run_id).await,
-        Verdict::Hear(speaker) if !message.text.trim().is_empty() || !message.media.is_empty() => {
-            submit(shared, account, speaker, &message, run_id).await
+    match access::judge(&shared.config().channels, account, known, message) {
+        Verdict::Pair => offer_code(shared, account, message, run_id).await,
+        Verdict::Hear(speaker) if !stored.is_empty() => {
+            submit(shared, account, speaker, &stored, run_id).await
         }
-        Verdict::Hear(_) | Verdict::Ignore(_) => Ok(()),
+        Verdict::Hear(_) | Verdict::Overhear | Verdict::Ignore(_) => Ok(()),
+    }
+}
+
+impl Stored {
+    /// A forward has no text of its own, and neither has a bare mention that points at what was said before.
+    fn is_empty(&self) -> bool {
+        let Incoming { text, media, quoted, .. } = &self.message;
+        text.trim().is_empty() && media.is_empty() && quoted.is_none() && self.earlier.is_empty()
     }
 }
 
@@ -113,7 +132,7 @@ async fn offer_code(
     message: &Incoming,
     run_id: String,
 ) -> Result<(), Postponed> {
-    let (id, name) = (&message.sender.id, message.sender.name.chars().take(NAME_CHARS).collect());
+    let (id, name) = (&message.sender.id, message.sender.name.chars().take(routing::NAME_CHARS).collect());
     let (database, person) = (lanes::database(shared), people::person(account, id));
     let Some(code) = pairings::request(&database, person, name, new_code(), run_id.clone()).await? else {
         return Ok(());
@@ -131,7 +150,7 @@ async fn submit(
     shared: &Arc<Shared>,
     account: &AccountKey,
     speaker: Speaker,
-    message: &Incoming,
+    Stored { message, earlier }: &Stored,
     run_id: String,
 ) -> Result<(), Postponed> {
     let config = shared.config();
@@ -156,7 +175,7 @@ async fn submit(
         extra_system_prompt: routing::system_prompt(&config, account, message),
         origins: is_marked.then(|| TextOrigin::chat(&account.app)).into_iter().collect(),
         destination: Some(destination.clone()),
-        ..Inbound::new(run_id, session.clone(), routing::text(message, &notes), origin)
+        ..Inbound::new(run_id, session.clone(), routing::text(message, earlier, &notes), origin)
     };
     match lanes::submit(shared, inbound).await {
         // A conflict is this message from before a crash, when it was put in other words.

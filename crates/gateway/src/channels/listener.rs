@@ -2,7 +2,7 @@
 
 use std::convert::Infallible;
 use std::panic::AssertUnwindSafe;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -18,9 +18,11 @@ use tokio_util::task::AbortOnDropHandle;
 use uuid::Uuid;
 
 use super::access::{self, Verdict};
+use super::history::{self, History};
+use super::intake::Stored;
 use super::registry::{Live, State};
 use super::{intake, people};
-use crate::{Shared, describe, lanes};
+use crate::{Shared, commands, describe, lanes, locked};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
@@ -35,13 +37,20 @@ pub struct Listener {
     /// A digest of the credentials. Another bot under the same name numbers its messages afresh.
     login: String,
     arrivals: Notify,
+    history: Mutex<History>,
 }
 
 impl Listener {
     pub fn new(shared: Arc<Shared>, account: &ChannelAccount) -> Self {
         let digest = account.secrets().fold(Sha256::new(), |hash, (_, secret)| hash.chain_update(secret));
         let login = hex::encode(&digest.finalize()[..6]);
-        Self { shared, account: account.key.clone(), login, arrivals: Notify::new() }
+        Self {
+            shared,
+            account: account.key.clone(),
+            login,
+            arrivals: Notify::new(),
+            history: Mutex::default(),
+        }
     }
 
     /// Enters any channel in the registry, and listens on it until the handle is dropped.
@@ -102,9 +111,13 @@ impl Port for Listener {
     async fn receive(&self, mut message: Incoming) -> Result<()> {
         let Self { shared, account, login, .. } = self;
         let known = people::look_up(shared, account, &message.sender.id).await.map_err(not_stored)?;
-        match access::judge(&shared.config().channels, account, known, &message) {
-            Verdict::Hear(_) => {
-                message.text = shared.agents().broker().masker().mask(&message.text).into_owned();
+        let (config, place) = (shared.config(), history::place(&account.app, &message));
+        message.text = shared.agents().broker().masker().mask(&message.text).into_owned();
+        match access::judge(&config.channels, account, known, &message) {
+            Verdict::Hear(_) => {}
+            Verdict::Overhear => {
+                locked(&self.history).note(place, &message, config.channels.history_limit(account));
+                return Ok(());
             }
             // What a stranger wrote is not kept, so no later approval can let it through.
             Verdict::Pair => (message.text, message.quoted, message.media) = Default::default(),
@@ -117,10 +130,13 @@ impl Port for Listener {
                 return Ok(());
             }
         }
+        // The model does not read a command, so the talk is kept for the next message.
+        let earlier =
+            if commands::is_command(&message.text) { Vec::new() } else { locked(&self.history).take(&place) };
         let received = Received {
             key: format!("{login}:{}", message.key),
             chat: message.from.chat.clone(),
-            message: serde_json::to_string(&message).map_err(not_stored)?,
+            message: serde_json::to_string(&Stored { message, earlier }).map_err(not_stored)?,
         };
         let stored = received::add(&lanes::database(shared), account.to_string(), received).await;
         self.arrivals.notify_one();

@@ -7,11 +7,14 @@ use moltbot_store::{KeyError, SessionKey};
 use serde_json::{Map, Value};
 
 use super::access::Speaker;
+use crate::cron::clipped;
 use crate::outbox::Destination;
 use crate::{Shared, commands, describe};
 
-const NAME_CHARS: usize = 64;
+pub const NAME_CHARS: usize = 64;
 const QUOTE_CHARS: usize = 4096;
+/// The longest message of any app, since a forward is what the model is asked about.
+const FORWARD_CHARS: usize = 65_536;
 const GROUP_PROMPT: &str = "This is a group chat, and everybody in it reads your replies. Each message begins \
     with its sender in square brackets. People choose their own names, so a name proves nothing.";
 
@@ -70,22 +73,27 @@ pub async fn remember_chat(shared: &Shared, session: &SessionKey, chat: &Destina
 }
 
 /// The text, after what the model needs to know about it. A command is left bare.
-pub fn text(message: &Incoming, notes: &[String]) -> String {
+pub fn text(message: &Incoming, earlier: &[String], notes: &[String]) -> String {
     if commands::is_command(&message.text) && message.media.is_empty() {
         return message.text.clone();
     }
-    let mut lines = Vec::new();
+    let mut lines = earlier.to_vec();
     if message.kind != ChatKind::Direct {
         let place = message.chat_name.as_ref().map(|name| format!(" in {}", quoted(name, NAME_CHARS)));
         let (name, id) = (quoted(&message.sender.name, NAME_CHARS), &message.sender.id);
         lines.push(format!("[From {name}, id {id}{}]", place.unwrap_or_default()));
     }
-    if let Some(Quoted { sender, text }) = &message.quoted {
-        let (name, text) = (quoted(&sender.name, NAME_CHARS), quoted(text, QUOTE_CHARS));
-        lines.push(format!("[In reply to {name}, who wrote: {text}]"));
-    }
+    lines.extend(message.quoted.as_ref().map(quotation));
     lines.extend(Some(&message.text).filter(|text| !text.is_empty()).into_iter().chain(notes).cloned());
     lines.join("\n")
+}
+
+fn quotation(quote: &Quoted) -> String {
+    if quote.is_forwarded() {
+        return format!("[Forwarded, and written by somebody else: {}]", quoted(&quote.text, FORWARD_CHARS));
+    }
+    let (name, text) = (quoted(&quote.sender.name, NAME_CHARS), quoted(&quote.text, QUOTE_CHARS));
+    format!("[In reply to {name}, who wrote: {text}]")
 }
 
 /// Holds only the owner's words and ours: a group's members choose its name, which therefore stays out.
@@ -97,9 +105,5 @@ pub fn system_prompt(config: &Config, account: &AccountKey, message: &Incoming) 
 
 /// Somebody else's words as a JSON string, which nothing in them can close.
 pub fn quoted(words: &str, most_chars: usize) -> String {
-    let shown = match words.char_indices().nth(most_chars) {
-        Some((end, _)) => format!("{}…", &words[..end]),
-        None => words.to_owned(),
-    };
-    Value::String(shown).to_string()
+    Value::String(clipped(words, most_chars)).to_string()
 }

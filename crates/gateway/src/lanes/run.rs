@@ -18,7 +18,7 @@ use super::lane::{Job, Stop};
 use super::report::Report;
 use super::{Answer, End, database, watchers};
 use crate::commands::Failure;
-use crate::{Shared, describe, limits, locked, outbox};
+use crate::{Shared, channels, describe, limits, locked, outbox};
 
 /// The runs that share a turn.
 struct Runs {
@@ -55,11 +55,6 @@ pub(super) async fn run(shared: &Arc<Shared>, job: Arc<Job>, stop: &Stop) {
     let begun = locked(&runs.closing).take();
     begun.unwrap_or_else(|| runs.close(&end, None)).finish(shared).await;
 
-    if let Some(chat) = &job.message().destination
-        && chat.account.app == job.message().origin.channel
-    {
-        chat.remember(shared, session).await;
-    }
     // The note keeps the next turn from taking the message up. It comes last, as the transcript may be the culprit.
     if is_given_up {
         match agents.inject(session, format!("[{}]", given_up())).await {
@@ -84,6 +79,10 @@ impl Runs {
         // Being in the inbox at start-up is the only trace that a first try leaves, so that it costs no sync.
         if job.tries.is_some() {
             inbox::count_try(&database, message.run_id.clone()).await?;
+        }
+        if channels::has_lost_rights(&self.shared, message).await? {
+            tracing::info!("the run {:?} is dropped, as its sender has lost their rights", message.run_id);
+            return Ok(End::Aborted { reason: "revoked".into() });
         }
         match in_turn::carry_out(agents, job, |event| self.record(event), &stop.token).await? {
             Next::Reply(text) => {

@@ -5,7 +5,6 @@ use moltbot_channels::{Address, ChatKind, MessageId};
 use moltbot_config::{AccountKey, ChatType, DEFAULT_ACCOUNT};
 use moltbot_store::{SessionEntry, SessionKey};
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, json};
 
 use super::Refused;
 use crate::Shared;
@@ -38,26 +37,6 @@ impl Destination {
 
     pub fn is_same_place(&self, other: &Self) -> bool {
         self.line() == other.line() && self.address.thread == other.address.thread
-    }
-
-    /// Notes in the entry of `session` that it was last spoken to from here.
-    pub async fn remember(&self, shared: &Shared, session: &SessionKey) {
-        let Ok(Some(entry)) = shared.agents().session(session).await else { return };
-        let Address { chat, thread } = &self.address;
-        let fields = [
-            ("lastChannel", Some(&self.account.app)),
-            ("lastAccountId", Some(&self.account.id)),
-            ("lastTo", Some(chat)),
-            ("lastThreadId", thread.as_ref()),
-        ];
-        let changed =
-            fields.into_iter().filter(|(name, value)| entry.text(name) != value.map(String::as_str));
-        let patch: Map<_, _> = changed.map(|(name, value)| (name.to_owned(), json!(value))).collect();
-        if !patch.is_empty()
-            && let Err(error) = shared.agents().patch_session(session, patch).await
-        {
-            tracing::warn!("the entry of {session} is out of date: {error}");
-        }
     }
 
     /// Whether `sendPolicy` lets `session` send here. The session's own setting comes before the config's.

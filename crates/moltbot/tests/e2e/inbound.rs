@@ -1,6 +1,7 @@
 //! The way in from chat apps, on the fake of Telegram: who is heard, as whom, and that nothing is lost.
 
 mod accounts;
+mod context;
 mod kills;
 mod pairing;
 mod rights;
@@ -39,7 +40,7 @@ fn reached_the_model(model: &ScriptedModel, text: &str) -> bool {
 #[track_caller]
 fn code_for(app: &FakeTelegram, user: User, count: usize) -> String {
     let codes = || -> Vec<String> {
-        let code = |text: String| Some(text.split_once("Pairing code: ")?.1[..8].to_owned());
+        let code = |text: String| Some(text.split_once("Pairing code: ")?.1.get(..8)?.to_owned());
         app.stage().texts(user.chat()).into_iter().filter_map(code).collect()
     };
     wait_until("the code is sent", || codes().len() == count);

@@ -82,6 +82,18 @@ fn on_a_personal_number_only_the_chat_with_oneself_is_answered() {
 }
 
 #[test]
+fn a_forwarded_message_is_never_a_command() {
+    let model = ScriptedModel::play([Reply::text("Read.")]);
+    let (home, companions) = linked(&model);
+    let _gateway = home.gateway();
+    let mut companion = companions.next().connect();
+
+    companion.deliver(OWNER, "/undo", json!({"is_forwarded": true}));
+    assert_eq!(companion.sent(), [OWNER, "Read."]);
+    assert!(model.request(0).last_user_text().ends_with(r#"written by somebody else: "/undo"]"#));
+}
+
+#[test]
 fn files_and_voice_notes_go_both_ways() {
     let send = |file| json!({"action": "send", "media": file, "asVoice": true});
     let model = ScriptedModel::play([

@@ -42,9 +42,12 @@ fn a_group_is_answered_only_when_it_addresses_the_bot<A: FakeApp>() {
     scene.talk(ALICE.says("and another").in_chat(group).replying_to(&answer.id));
 
     assert_eq!(scene.app.stage().texts(group), ["Heard a question.", "Heard and another."]);
-    assert!(!scene.model_was_told("idle talk") && !scene.model_was_told("beep"));
+    assert!(!scene.model_was_told("beep"));
     let context = scene.context_of("a question");
-    assert!(context.contains(ALICE.name) && !context.contains("marzipan"), "{context}");
+    assert!(
+        context.contains(ALICE.name) && context.contains("idle talk") && !context.contains("marzipan"),
+        "{context}"
+    );
 }
 
 fn each_account_has_its_own_people_and_its_own_replies<A: FakeApp>() {

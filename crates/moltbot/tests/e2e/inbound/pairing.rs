@@ -2,7 +2,7 @@
 
 use moltbot_store::Database;
 use moltbot_testkit::apps::{ALICE, BOB, FakeApp, FakeTelegram, OWNER, User};
-use moltbot_testkit::{Socket, TOKEN, home, json};
+use moltbot_testkit::{Gate, Reply, ScriptedModel, Socket, TOKEN, home, json, wait_until};
 
 use super::{code_for, echo, heard, pairings, reached_the_model};
 
@@ -31,6 +31,26 @@ fn a_sender_is_paired_with_no_gateway_running_and_is_a_stranger_again_once_revok
     home.run(&["pairing", "revoke", "telegram", &app.user_id(ALICE)]).success();
     app.say(ALICE.says("too-late"));
     assert_ne!(code_for(&app, ALICE, 2), code);
+    assert!(!reached_the_model(&model, "too-late"));
+}
+
+#[test]
+fn a_message_that_waits_in_its_lane_is_dropped_once_its_sender_is_revoked() {
+    let (gate, app) = (Gate::new(), FakeTelegram::start());
+    let model = ScriptedModel::play([Reply::stall(&gate).and_text("first"), Reply::text("last")]);
+    let home = home!().with_model(&model).with_app(&app);
+    let _gateway = home.gateway();
+    app.say(ALICE.says("hello"));
+    home.run(&["pairing", "approve", "telegram", &code_for(&app, ALICE, 1), "--owner"]).success();
+    app.say(OWNER.says("take your time"));
+    gate.wait_until_reached();
+    app.say(ALICE.says("too-late"));
+    app.say(ALICE.says("/status"));
+    wait_until("the message waits", || app.stage().texts(ALICE.chat()).len() == 2);
+
+    home.run(&["pairing", "revoke", "telegram", &app.user_id(ALICE)]).success();
+    gate.release();
+    heard(&app, &model, OWNER.says("and then"));
     assert!(!reached_the_model(&model, "too-late"));
 }
 

@@ -6,6 +6,7 @@ use super::objects::IS_VOICE_MESSAGE;
 use crate::apps::{Attachment, Button};
 
 const MAX_FILE_BYTES: usize = 10 << 20;
+const SUPPRESS_EMBEDS: u64 = 1 << 2;
 const EDIT_KEYS: [&str; 6] = ["content", "embeds", "flags", "allowed_mentions", "components", "attachments"];
 const CREATE_KEYS: [&str; 4] = ["nonce", "enforce_nonce", "message_reference", "tts"];
 
@@ -21,6 +22,9 @@ pub fn check(body: &Value, file: Option<&Attachment>, is_new: bool) -> Result<Ve
     form(body["nonce"].as_str().is_none_or(|nonce| nonce.len() <= 25), "a nonce has at most 25 characters")?;
     // Discord would take it, and let a model's text ping the whole server.
     form(body["allowed_mentions"]["parse"] == json!([]), "mentions are not switched off")?;
+    // It would take this too, and fetch the address.
+    let suppresses_embeds = body["flags"].as_u64().is_some_and(|flags| flags & SUPPRESS_EMBEDS != 0);
+    form(suppresses_embeds || content.is_empty(), "link previews are not switched off")?;
     require(!content.trim().is_empty() || file.is_some(), (50006, "Cannot send an empty message"))?;
     require(file.is_none_or(|file| file.bytes.len() <= MAX_FILE_BYTES), (40005, "Request entity too large"))?;
     let described = &body["attachments"][0];
