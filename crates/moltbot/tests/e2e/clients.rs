@@ -2,6 +2,8 @@
 //!
 //! The scripts in `tests/clients` assert what a library was given, and the tests here what the gateway saw.
 
+mod acp;
+
 use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
