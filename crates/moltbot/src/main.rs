@@ -16,7 +16,7 @@ use clap::{Parser, Subcommand};
 use moltbot_agent::mask_log;
 use moltbot_config::{Config, Paths};
 use moltbot_gateway::LogFile;
-use tracing_subscriber::filter::LevelFilter;
+use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
 use crate::commands::Command;
@@ -102,8 +102,10 @@ fn start_logging(is_service: bool) {
         .with_target(false)
         .log_internal_errors(false)
         .with_writer(|| mask_log(LogFile));
+    // rmcp logs whatever a server sends, and its session ids. Its failures reach the caller anyway.
+    let up_to = |level: LevelFilter| Targets::new().with_default(level).with_target("rmcp", LevelFilter::OFF);
     tracing_subscriber::registry()
-        .with(terminal.with_filter(if is_service { LevelFilter::INFO } else { LevelFilter::WARN }))
-        .with(file.with_filter(LevelFilter::INFO))
+        .with(terminal.with_filter(up_to(if is_service { LevelFilter::INFO } else { LevelFilter::WARN })))
+        .with(file.with_filter(up_to(LevelFilter::INFO)))
         .init();
 }

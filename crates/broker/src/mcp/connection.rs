@@ -168,7 +168,12 @@ impl Connection {
                 self.retired.cancel();
                 return Err(Error::TooLarge(format!("its answer is over {} MiB", MAX_MESSAGE_BYTES >> 20)));
             }
-            ServiceError::TransportClosed => "it ended before it answered".to_owned(),
+            ServiceError::TransportClosed if self.program.is_some() => {
+                "it ended before it answered".to_owned()
+            }
+            ServiceError::TransportClosed => {
+                format!("its answer broke off, or was over {} MiB", MAX_MESSAGE_BYTES >> 20)
+            }
             ServiceError::TransportSend(error) => format!("the request failed: {}", innermost(&*error.error)),
             other => return Err(failed("EPROTO", abridged(&other.to_string()))),
         };

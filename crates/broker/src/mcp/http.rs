@@ -50,7 +50,7 @@ pub(super) async fn transport(
         headers.insert(name, value);
     }
     let client = run.endpoint(url, !headers.is_empty() || url.password().is_some()).await?;
-    // rmcp logs the address that it is given, so it gets none of the path, which may hold a key.
+    // rmcp may repeat the address that it is given, so it gets none of the path, which may hold a key.
     let config = StreamableHttpClientTransportConfig::with_uri(url.origin().ascii_serialization());
     Ok(StreamableHttpClientTransport::with_client(Endpoint { client, url: url.clone(), headers }, config))
 }
