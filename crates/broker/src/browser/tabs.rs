@@ -120,13 +120,11 @@ impl Tabs {
         let mut state = lock(&self.state);
         match method.as_str() {
             "Fetch.requestPaused" => self.traffic.resume(from, params),
-            "Page.frameStartedLoading" => drop(state.loading.insert(field("frameId"))),
+            "Page.frameStartedLoading" => _ = state.loading.insert(field("frameId")),
             "Page.frameRequestedNavigation" if params["disposition"] == "currentTab" => {
                 state.loading.insert(field("frameId"));
             }
-            "Page.frameStoppedLoading" | "Page.frameDetached" => {
-                drop(state.loading.remove(&field("frameId")))
-            }
+            "Page.frameStoppedLoading" | "Page.frameDetached" => _ = state.loading.remove(&field("frameId")),
             "Page.frameNavigated" if params["frame"]["parentId"].is_null() => {
                 state.refs.forget(text(&params["frame"]["id"]));
             }
@@ -134,7 +132,7 @@ impl Tabs {
                 state.fetching.insert(field("requestId"));
             }
             "Network.loadingFinished" | "Network.loadingFailed" => {
-                drop(state.fetching.remove(&field("requestId")))
+                _ = state.fetching.remove(&field("requestId"))
             }
             "Page.javascriptDialogOpening" => self.answer_dialog(&from, &params, &mut state),
             "Page.downloadWillBegin" if !self.is_attached => {

@@ -4,6 +4,7 @@
 mod access;
 mod acp;
 mod approvals;
+mod browser;
 mod budget;
 mod changes;
 mod channels;
@@ -14,6 +15,7 @@ mod clients;
 mod commands;
 mod compaction;
 mod config;
+mod containers;
 mod exec;
 mod files;
 mod gateway;
