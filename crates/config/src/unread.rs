@@ -84,9 +84,20 @@ fn changes_nothing(keys: &[&str], value: &Value) -> bool {
 fn inherited_keys(parents: &[&str]) -> &'static str {
     match parents {
         [] => {
-            "approvals attachments audio auth broadcast browser budget canvasHost \
+            "approvals attachments audio auth broadcast budget canvasHost \
              diagnostics discovery env identity logging media memory nodeHost routing \
              secrets talk tts ui web"
+        }
+        ["browser"] => {
+            "color controlUrl defaultProfile evaluateEnabled extraArgs profiles remoteCdpHandshakeTimeoutMs \
+             remoteCdpTimeoutMs snapshotDefaults ssrfPolicy"
+        }
+        ["agent" | "agents", .., "sandbox"] => {
+            "browser perSession prune sessionToolsVisibility workspaceRoot"
+        }
+        [.., "sandbox", "docker"] => {
+            "apparmorProfile capDrop containerPrefix dns extraHosts memorySwap readOnlyRoot seccompProfile \
+             setupCommand tmpfs ulimits user workdir"
         }
         ["cron"] => "failureAlert maxConcurrentRuns retry runLog sessionRetention store webhook webhookToken",
         ["hooks"] => {
@@ -148,16 +159,14 @@ fn inherited_keys(parents: &[&str]) -> &'static str {
             "blockStreamingBreak blockStreamingChunk blockStreamingCoalesce blockStreamingDefault \
              bootstrapTotalMaxChars cliBackends contextPruning contextTokens elevatedDefault \
              envelopeElapsed envelopeTimestamp envelopeTimezone humanDelay imageMaxDimensionPx imageModel \
-             mediaMaxMb memorySearch repoRoot sandbox timeFormat \
+             mediaMaxMb memorySearch repoRoot timeFormat \
              typingIntervalSeconds typingMode verboseDefault"
         }
         [.., "memorySearch"] => {
             "cache chunking enabled experimental extraPaths fallback local query sources store sync"
         }
         [.., "memorySearch", "remote"] => "batch headers",
-        ["agents", "list" | "entries", _] => {
-            "agentDir groupChat humanDelay identity memorySearch sandbox tools"
-        }
+        ["agents", "list" | "entries", _] => "agentDir groupChat humanDelay identity memorySearch tools",
         ["agent" | "agents", .., "models", _] => "params streaming",
         _ => "",
     }
