@@ -232,12 +232,18 @@ impl Gate {
         Err(denial(&mut state, refusal))
     }
 
-    /// Adds the lasting grants, and the session's project, to those that the run knows.
-    pub async fn load_grants(&self) -> Result<(), Error> {
-        let lasting = grants::list::<Grant>(self.broker.database(), Some(&self.caller.agent)).await?;
+    /// The grants that outlast a run: the agent's, and the session's project.
+    pub async fn lasting_grants(&self) -> Result<Vec<Grant>, Error> {
+        let stored = grants::list::<Grant>(self.broker.database(), Some(&self.caller.agent)).await?;
         let project = self.caller.session.as_ref().and_then(|session| self.broker.projects().grant(session));
+        Ok(stored.into_iter().map(|StoredGrant { grant, .. }| grant).chain(project).collect())
+    }
+
+    /// Adds the lasting grants to those that the run knows.
+    pub async fn load_grants(&self) -> Result<(), Error> {
+        let lasting = self.lasting_grants().await?;
         let mut state = self.state();
-        for grant in lasting.into_iter().map(|StoredGrant { grant, .. }| grant).chain(project) {
+        for grant in lasting {
             if !state.grants.contains(&grant) {
                 state.grants.push(grant);
             }

@@ -8,7 +8,6 @@ use std::path::{Path, PathBuf};
 use moltbot_confine::{Gap, Jail};
 use moltbot_policy::spawn::{Call, Reach, SpawnRequest, quote};
 use moltbot_policy::{Access, Decision, FileRequest, Grant, Policy, Principal, Shape, Verdict};
-use moltbot_store::grants;
 
 use super::checkpoint::Scope;
 use super::find::{Finder, View};
@@ -63,11 +62,10 @@ pub(super) async fn admit(
         gate.require(request, |_, _| refusal.clone()).await?;
     }
 
-    let lasting = grants::list::<Grant>(gate.broker.database(), Some(&gate.caller.agent)).await?;
     let examiner = Examiner {
         commands: pipeline.commands.clone(),
         call: Call { serial, text: describe(pipeline, ground) },
-        lasting: lasting.into_iter().map(|stored| stored.grant).collect(),
+        lasting: gate.lasting_grants().await?,
     };
     let early = examiner.clone();
     run.perform(move |overlay, gate| {
