@@ -14,6 +14,7 @@ use moltbot_store::{Database, SessionKey, Sessions};
 use sha2::{Digest, Sha256};
 use tokio::sync::OnceCell;
 
+use crate::plugins::{self, Runner};
 use crate::skills::{self, Equipment, PolicyCache};
 use crate::tools::{Occasion, Scope, Tools};
 use crate::{Error, standing, workspace};
@@ -96,13 +97,12 @@ impl Agent {
             time_zone: zone_name(&self.settings.time_zone),
             ..Program::default()
         };
+        let (config, principal) = (&self.services.config, policy.principal());
+        let plugins = Runner::new(self, plugins::in_use(config), principal, &occasion);
         Ok(Tools::new(Scope {
             containment: self.containment(&policy, occasion.session.as_ref()).map(Arc::new),
-            sources: crate::tools::dynamic::sources(
-                &self.services.config,
-                &self.settings,
-                policy.principal(),
-            ),
+            sources: crate::tools::dynamic::sources(config, &self.settings, principal, &plugins),
+            plugins,
             config: self.services.config.clone(),
             broker: self.services.broker.clone(),
             pool: self.services.pool.clone(),
@@ -224,7 +224,7 @@ fn closed_folders(policy: &Policy) -> Vec<String> {
 }
 
 /// A container's zone often has no name. One with its present offset then stands in.
-fn zone_name(zone: &TimeZone) -> String {
+pub(crate) fn zone_name(zone: &TimeZone) -> String {
     let by_offset = || {
         let minutes = zone.to_offset(Timestamp::now()).seconds() / 60;
         match ODD_ZONES.iter().find(|(offsets, _)| offsets.contains(&minutes)) {

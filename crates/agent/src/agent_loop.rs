@@ -39,7 +39,10 @@ impl Loop<'_> {
     pub async fn run(&mut self) -> Result<Option<AssistantMessage>, Error> {
         let mut joining = self.queue.map(Queue::take_at_start).unwrap_or_default();
         for _ in 0..MAX_STEPS {
-            for input in joining.drain(..) {
+            for mut input in joining.drain(..) {
+                self.stage.tools.annotate(&mut input).await;
+                let origins = self.stage.tools.origins().clone();
+                self.conversation.mark(origins).await?;
                 let id = input.id.clone();
                 self.conversation.hear(self.unpacker.content(input).await, id, self.sink).await?;
             }

@@ -20,6 +20,7 @@ mod masking;
 mod mcp;
 pub mod memory;
 pub mod moonbit;
+pub mod plugins;
 mod program;
 mod prompt;
 mod reload;

@@ -102,7 +102,7 @@ pub(crate) fn mask_text(masker: &Masker, text: &mut String) {
     }
 }
 
-fn mask_json(masker: &Masker, value: &mut Value) {
+pub(crate) fn mask_json(masker: &Masker, value: &mut Value) {
     match value {
         Value::String(text) => mask_text(masker, text),
         Value::Array(items) => items.iter_mut().for_each(|item| mask_json(masker, item)),

@@ -49,7 +49,7 @@ pub(crate) async fn run(
 
 async fn answer(
     agent: &Agent,
-    turn: Turn,
+    mut turn: Turn,
     sink: Sink<'_>,
     stop: &CancellationToken,
     waits: Waits,
@@ -80,6 +80,9 @@ async fn answer(
     if resumption.is_none() {
         if let Ok(Some(stage)) = &stage {
             conversation.tell_of(&stage.prompt.gained).await?;
+            stage.tools.annotate(&mut turn.input).await;
+            let origins = stage.tools.origins().clone();
+            conversation.mark(origins).await?;
         }
         conversation.hear(unpacker.content(turn.input).await, id, sink).await?;
     } else if matches!(conversation.messages().last(), Some(Message::Assistant(_))) {
@@ -130,6 +133,7 @@ async fn answer(
     if let Err(error) = agent.sessions.update(key, fields).await {
         tracing::warn!("the entry of {key} is out of date: {error}");
     }
+    stage.tools.report_ending(&outcome).await;
     outcome
 }
 

@@ -20,7 +20,8 @@ pub type Printer = Box<dyn Fn(Stream, &[u8]) + Send + Sync>;
 
 pub(crate) struct Bridge {
     run: Run,
-    tools: Tools,
+    /// A plugin has none.
+    tools: Option<Tools>,
     printer: Printer,
     fetches: Fetches,
     /// What the turn had waited before this program began.
@@ -38,13 +39,17 @@ impl Host for Bridge {
     }
 
     fn waited(&self) -> Duration {
-        self.tools.waited().saturating_sub(self.waited_before)
+        self.tools.as_ref().map(Tools::waited).unwrap_or_default().saturating_sub(self.waited_before)
     }
 }
 
 impl Bridge {
     pub fn new(run: Run, tools: Tools, printer: Printer) -> Self {
-        Self { run, waited_before: tools.waited(), tools, printer, fetches: Fetches::default() }
+        Self { waited_before: tools.waited(), tools: Some(tools), ..Self::without_tools(run, printer) }
+    }
+
+    pub fn without_tools(run: Run, printer: Printer) -> Self {
+        Self { run, waited_before: Duration::ZERO, tools: None, printer, fetches: Fetches::default() }
     }
 
     async fn perform(&self, call: Call, body: Vec<u8>) -> Result<Answer, Failure> {
@@ -90,7 +95,10 @@ impl Bridge {
                 let time = from_unix_ms(modified_ms).ok_or_else(|| Failure::invalid("invalid time"))?;
                 done(run.set_modified(path, time).await?)
             }
-            Call::Tool { name, args } => Answer::json(self.tools.call_for_program(&name, args).await?),
+            Call::Tool { name, args } => {
+                let refusal = || Failure { code: "EACCES", message: "a plugin cannot call tools".to_owned() };
+                Answer::json(self.tools.as_ref().ok_or_else(refusal)?.call_for_program(&name, args).await?)
+            }
             Call::Fetch(fetch) => self.fetches.fetch(run, fetch, body).await?,
             Call::AbortFetch { id } => {
                 self.fetches.abort(id);

@@ -82,10 +82,11 @@ pub(crate) fn owners_policy(
     agent: &AgentSettings,
     mut beneath: Rules,
 ) -> Result<Policy, RuleError> {
-    let mut in_state = Vec::new();
+    // All of it, as this policy outlasts the installing of a plugin.
+    let mut in_state = vec![crate::plugins::code_dir(&config.paths)];
     for (source, root) in roots::roots(config, agent) {
         match source {
-            Source::Workspace => {}
+            Source::Workspace | Source::Plugin => {}
             Source::Managed | Source::Bundled => in_state.push(root),
             Source::Personal | Source::Extra => beneath.fs.read.push(Grant::literal_rule(&root)),
         }

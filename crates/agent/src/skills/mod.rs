@@ -14,8 +14,8 @@ mod index;
 mod install;
 mod manifest;
 mod nix;
-mod permissions;
-mod records;
+pub(crate) mod permissions;
+pub(crate) mod records;
 mod roots;
 
 use std::io;
@@ -25,6 +25,7 @@ pub use self::catalog::{Broken, Catalog, Skill};
 pub use self::command::Invoked;
 pub(crate) use self::equipment::{Equipment, PolicyCache, owners_policy};
 pub use self::gating::Requirements;
+pub(crate) use self::install::Fetched;
 pub use self::install::{Origin, Staged, remove};
 pub use self::manifest::Manifest;
 pub use self::nix::build;
@@ -36,7 +37,7 @@ const SKILL_FILE: &str = "SKILL.md";
 /// The longest published ones have about 50 KB.
 const MAX_SKILL_BYTES: u64 = 256 << 10;
 
-/// Why a skill could not be installed, approved, built or removed.
+/// Why a skill or a plugin could not be installed, approved, built or removed.
 #[derive(Debug, thiserror::Error)]
 pub enum SkillError {
     #[error("{0}")]
@@ -45,7 +46,7 @@ pub enum SkillError {
     Io { verb: &'static str, path: PathBuf, source: io::Error },
 }
 
-fn cannot(verb: &'static str, path: &Path) -> impl FnOnce(io::Error) -> SkillError {
+pub(crate) fn cannot(verb: &'static str, path: &Path) -> impl FnOnce(io::Error) -> SkillError {
     let path = path.to_owned();
     move |source| SkillError::Io { verb, path, source }
 }
@@ -67,6 +68,6 @@ fn replace_file(path: &Path, content: &[u8]) -> io::Result<()> {
 }
 
 /// For removing what may not be there.
-fn unless_absent(outcome: io::Result<()>) -> io::Result<()> {
+pub(crate) fn unless_absent(outcome: io::Result<()>) -> io::Result<()> {
     outcome.or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
 }

@@ -8,6 +8,8 @@ use moltbot_policy::{EnvRules, Places, Policy, Principal, Rules, SecretRule, Spa
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::plugins::Hook;
+
 /// Nobody reads a longer list before saying yes.
 const MAX_PERMISSIONS: usize = 50;
 
@@ -15,12 +17,33 @@ const MAX_PERMISSIONS: usize = 50;
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "camelCase")]
 pub enum Permission {
-    Read { path: String },
-    Write { path: String },
-    Net { host: String },
-    Variable { name: String },
-    Secret { name: String, host: String },
-    Run { argv: Vec<String>, write: Vec<String>, net: Vec<String>, env: Vec<String> },
+    Read {
+        path: String,
+    },
+    Write {
+        path: String,
+    },
+    Net {
+        host: String,
+    },
+    Variable {
+        name: String,
+    },
+    Secret {
+        name: String,
+        host: String,
+    },
+    Run {
+        argv: Vec<String>,
+        write: Vec<String>,
+        net: Vec<String>,
+        env: Vec<String>,
+    },
+    /// Only a plugin asks for these two.
+    Hook {
+        hook: Hook,
+    },
+    Channel,
 }
 
 #[derive(Default, Deserialize)]
@@ -46,7 +69,7 @@ struct Hosts {
     allow: Vec<String>,
 }
 
-pub(super) fn parse(written: &Value) -> Result<BTreeSet<Permission>, String> {
+pub(crate) fn parse(written: &Value) -> Result<BTreeSet<Permission>, String> {
     // Some published skills have a list of mere words here, which asks for nothing that a rule could give.
     if !written.is_object() {
         return Ok(BTreeSet::new());
@@ -83,8 +106,9 @@ fn check(permissions: &BTreeSet<Permission>) -> Result<(), String> {
 }
 
 impl Permission {
-    pub(super) fn add_to(self, rules: &mut Rules) {
+    pub(crate) fn add_to(self, rules: &mut Rules) {
         match self {
+            Self::Hook { .. } | Self::Channel => {}
             Self::Read { path } => rules.fs.read.push(path),
             Self::Write { path } => rules.fs.write.push(path),
             Self::Net { host } => rules.net.allow.push(host),
@@ -105,6 +129,8 @@ pub(super) fn secret_rule(rules: &mut Rules, name: String) -> &mut SecretRule {
 impl fmt::Display for Permission {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
+            Self::Hook { hook } => f.write_str(hook.power()),
+            Self::Channel => f.write_str("be a chat app, which can speak for anybody whom you let in on it"),
             Self::Read { path } => write!(f, "read {path:?}"),
             Self::Write { path } => write!(f, "read and change {path:?}"),
             Self::Net { host } => write!(f, "send anything to {host:?}"),

@@ -13,7 +13,7 @@ use super::{Permission, Skill, SkillError, cannot, replace_file, slug, unless_ab
 /// About the skill in one folder, so that another of the same name inherits nothing.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(super) struct Approval {
+pub(crate) struct Approval {
     /// Where it was installed from, if it was.
     pub origin: Option<String>,
     pub permissions: BTreeSet<Permission>,

@@ -14,6 +14,7 @@ pub enum Source {
     Managed,
     Bundled,
     Extra,
+    Plugin,
 }
 
 impl Source {
@@ -24,6 +25,7 @@ impl Source {
             Self::Managed => "managed",
             Self::Bundled => "bundled",
             Self::Extra => "extra",
+            Self::Plugin => "plugin",
         }
     }
 }
@@ -38,6 +40,9 @@ pub(super) fn roots(config: &Config, agent: &AgentSettings) -> Vec<(Source, Path
         (Source::Bundled, config.paths.state_dir().join("bundled-skills")),
     ];
     roots.extend(config.extra_skill_dirs().map(|folder| (Source::Extra, folder)));
+    for plugin in crate::plugins::in_use(config) {
+        roots.extend(plugin.skill_roots().map(|folder| (Source::Plugin, folder)));
+    }
     roots
 }
 

@@ -39,10 +39,12 @@ pub(crate) fn sources(
     config: &Arc<Config>,
     agent: &AgentSettings,
     principal: Principal,
+    plugins: &crate::plugins::Runner,
 ) -> Vec<Box<dyn Source>> {
     let mut sources: Vec<Box<dyn Source>> = Vec::new();
     if principal == Principal::Owner {
         sources.extend(mcp::servers(config, agent).map(|server| Box::new(server) as Box<dyn Source>));
+        sources.extend(super::plugin::sources(plugins));
     }
     sources
 }
@@ -62,6 +64,7 @@ impl Tools {
         let Some((source, tool)) = self.dynamic(name) else {
             return Ok(self.call(name, arguments).await?.into_text().into());
         };
+        self.screen(name, &arguments).await?;
         let Reply { output, value } = source.call(self, tool, arguments).await?;
         Ok(value.unwrap_or_else(|| output.into_text().into()))
     }

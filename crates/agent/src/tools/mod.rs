@@ -17,6 +17,7 @@ mod message;
 mod multi_edit;
 mod nodes;
 mod output;
+mod plugin;
 mod printed;
 mod project;
 mod read;
@@ -65,6 +66,7 @@ pub(crate) struct Scope {
     pub policy: Arc<Policy>,
     pub containment: Option<Arc<moltbot_broker::native::Containment>>,
     pub skills: Arc<crate::skills::Catalog>,
+    pub plugins: crate::plugins::Runner,
     pub sources: Vec<Box<dyn dynamic::Source>>,
     pub agent: String,
     /// What every program starts with; its source, name and arguments are still empty.
@@ -98,6 +100,7 @@ impl Tools {
     }
 
     pub async fn call(&self, name: &str, arguments: Value) -> Outcome {
+        self.screen(name, &arguments).await?;
         match self.dynamic(name) {
             Some((source, tool)) => Ok(source.call(self, tool, arguments).await?.output),
             None => table::find(name)?.call(self, arguments).await,

@@ -10,6 +10,7 @@ mod history;
 mod intake;
 mod listener;
 pub mod people;
+mod plugin;
 pub mod registry;
 mod routing;
 pub mod status;

@@ -65,7 +65,10 @@ fn start(
     let (key, settings) = (&account.key, account.json().clone());
     let opened = match obstacle(account, all) {
         Some(obstacle) => Err(moltbot_channels::Error::Settings(obstacle)),
-        None => moltbot_channels::open(&key.app, settings.clone(), &config.channel_dir(key)),
+        None => match super::plugin::open(shared, key) {
+            Some(channel) => Ok(channel),
+            None => moltbot_channels::open(&key.app, settings.clone(), &config.channel_dir(key)),
+        },
     };
     let task = match opened {
         Ok(channel) => Some(Listener::new(shared.clone(), account).start(channel)),

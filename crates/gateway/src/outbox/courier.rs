@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use moltbot_agent::plugins::{Outgoing, Withheld};
 use moltbot_channels::{Channel, Error};
 use moltbot_store::outbox::{self as stored, Queued};
 use tokio::time::{sleep, timeout};
@@ -90,10 +91,29 @@ async fn deliver(
         tracing::info!("sendPolicy keeps a message of {session} from {}", to.line());
         return (Ok(()), progress);
     }
+    let letter = &match revised(shared, letter).await {
+        Ok(letter) => letter,
+        Err(Withheld::Cancelled(plugin)) => {
+            tracing::info!("the plugin {plugin} keeps a message from {}", to.line());
+            return (Ok(()), progress);
+        }
+        Err(Withheld::Failed(reason)) => return (Err(Halt::Failed(reason)), progress),
+    };
     shared.outbox.pace.pause(to, progress.pause_left(), false);
     let parcel = Parcel { shared, key: &key, to, progress };
     let mut courier = Courier { parcel, stale_at: queued_at + FRESH_HOURS * 60 * 60 * 1000 };
     (courier.deliver(letter, file).await, courier.parcel.progress)
+}
+
+/// Plugins see the agent's words, and never the gateway's own, such as a question or a pairing code.
+async fn revised(shared: &Shared, letter: &Letter) -> Result<Letter, Withheld> {
+    let Letter { destination: to, session, text, .. } = letter;
+    if letter.is_plain || letter.is_empty() {
+        return Ok(letter.clone());
+    }
+    let (channel, chat, session) = (&to.account.app, &to.address.chat, session.as_ref());
+    let reply = Outgoing { text: text.clone(), channel, chat, session, is_owners: to.is_owners };
+    Ok(Letter { text: shared.agents().revise_reply(reply).await?, ..letter.clone() })
 }
 
 impl Courier<'_> {

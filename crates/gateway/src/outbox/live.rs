@@ -61,6 +61,9 @@ impl Preview<'_> {
     /// `None` is just the end of it.
     async fn follow(&self, mut run: Following) -> Option<()> {
         let style = Some(Style::of(self.shared, self.to)).filter(|style| style.streams)?;
+        if self.shared.agents().revises_replies() {
+            return None;
+        }
         let (mut text, mut parcel) = (String::new(), None);
         loop {
             let Progress::Text(piece) = self.wait(run.next()).await? else { return None };

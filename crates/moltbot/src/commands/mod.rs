@@ -29,6 +29,7 @@ mod memory;
 mod models;
 mod nodes;
 mod pairing;
+mod plugins;
 mod policy;
 mod run;
 mod sessions;
@@ -82,6 +83,8 @@ pub enum Command {
     Memory(memory::Args),
     /// List the models, show which are in use, or set the default
     Models(models::Args),
+    /// List, install and switch plugins
+    Plugins(plugins::Args),
     /// Ask what the policy would decide
     Policy(policy::Args),
     /// Run a program under the agent's policy, with no model
@@ -126,6 +129,7 @@ pub async fn run(command: Option<Command>, config: Config) -> anyhow::Result<Exi
         Some(Command::Mcp(args)) => mcp::run(args, config).await,
         Some(Command::Memory(args)) => memory::run(args, config).await,
         Some(Command::Models(args)) => models::run(args, config).await,
+        Some(Command::Plugins(args)) => plugins::run(args, config).await,
         Some(Command::Policy(args)) => policy::run(args, config).await,
         Some(Command::Run(args)) => run::run(args, config).await,
         Some(Command::Sessions(args)) => sessions::run(args, config).await,

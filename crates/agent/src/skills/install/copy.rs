@@ -24,7 +24,7 @@ pub(super) fn folder(from: &Path, to: &Path) -> Result<(), SkillError> {
                 SkillError::Refused(format!("{} {what}", path.strip_prefix(from).unwrap_or(&path).display()))
             };
             let real = path.canonicalize().ok().filter(|real| real.starts_with(from));
-            let real = real.ok_or_else(|| refuse("is a link that leads out of the skill's folder"))?;
+            let real = real.ok_or_else(|| refuse("is a link that leads out of its folder"))?;
             let found = real.metadata().map_err(cannot("read", &path))?;
             tally.add(found.len())?;
             if found.is_file() {

@@ -66,7 +66,7 @@ async fn run(command: &mut Command) -> Result<String, SkillError> {
         Ok(Ok(output)) if output.status.success() => Ok(String::from_utf8_lossy(&output.stdout).into_owned()),
         Ok(Ok(output)) => refuse(format!("git failed: {}", String::from_utf8_lossy(&output.stderr).trim())),
         Ok(Err(error)) if error.kind() == io::ErrorKind::NotFound => {
-            refuse("git is not installed; download the skill and give its folder".to_owned())
+            refuse("git is not installed; download it and give its folder".to_owned())
         }
         Ok(Err(error)) => Err(cannot("start", Path::new("git"))(error)),
         Err(_) => refuse(format!("git took more than {} seconds", TIME_LIMIT.as_secs())),

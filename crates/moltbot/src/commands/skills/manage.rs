@@ -11,6 +11,8 @@ use moltbot_config::Paths;
 use crate::records::print;
 use crate::terminal::is_interactive;
 
+const CONSEQUENCE: &str = "While it is in use, the agent could, in any task and with no question:";
+
 /// Returns the skill's folder.
 pub async fn install(paths: &Paths, origin: Origin<'_>, yes: bool) -> anyhow::Result<PathBuf> {
     let staged = Staged::fetch(paths, origin).await.context("nothing was installed")?;
@@ -21,7 +23,8 @@ pub async fn install(paths: &Paths, origin: Origin<'_>, yes: bool) -> anyhow::Re
     } else {
         format!("{name} asks for permissions")
     };
-    confirm(&heading, &staged.new_permissions(), yes).context("nothing was installed")?;
+    confirm(&format!("{heading}. {CONSEQUENCE}"), &staged.new_permissions(), yes)
+        .context("nothing was installed")?;
     staged.install()?;
     print(format_args!(
         "{} {name} in {}.",
@@ -59,7 +62,7 @@ pub fn approve(paths: &Paths, catalog: &Catalog, name: &str, yes: bool) -> anyho
     wanted.extend(
         skill.manifest.primary_env.iter().map(|name| format!("use any apiKey of {key:?} as {name:?}")),
     );
-    confirm(&format!("{} asks for permissions", skill.file().display()), &wanted, yes)
+    confirm(&format!("{} asks for permissions. {CONSEQUENCE}", skill.file().display()), &wanted, yes)
         .context("nothing was approved")?;
     skills::approve(paths, skill)?;
     Ok(print(format_args!("{name} has all that it asks for."))?)
@@ -89,11 +92,12 @@ fn named<'a>(catalog: &'a Catalog, name: &str) -> impl Iterator<Item = &'a Skill
     catalog.skills.iter().filter(move |skill| slug(&skill.manifest.name) == wanted)
 }
 
-fn confirm(heading: &str, wanted: &[impl Display], yes: bool) -> anyhow::Result<()> {
+/// Lists what is `wanted`, if anything is, and fails unless the owner allows it.
+pub fn confirm(heading: &str, wanted: &[impl Display], yes: bool) -> anyhow::Result<()> {
     if wanted.is_empty() {
         return Ok(());
     }
-    print(format_args!("{heading}. While it is in use, the agent could, in any task and with no question:"))?;
+    print(heading)?;
     wanted.iter().try_for_each(|permission| print(format_args!("  - {permission}")))?;
     if yes {
         return Ok(());

@@ -11,6 +11,8 @@ use moltbot_agent::Agents;
 use moltbot_agent::skills::Origin;
 use moltbot_config::Config;
 
+pub(super) use self::manage::confirm;
+
 #[derive(clap::Args)]
 pub struct Args {
     #[command(subcommand)]
