@@ -40,6 +40,7 @@ mod node_parity;
 mod nodes;
 mod office;
 mod outbox;
+mod plugins;
 mod policy;
 mod reload;
 mod remote;
