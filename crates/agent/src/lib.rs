@@ -34,6 +34,7 @@ mod stage;
 mod standing;
 mod tokens;
 mod tools;
+mod trial;
 mod turn;
 mod unattended;
 mod waits;

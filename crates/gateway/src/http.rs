@@ -29,6 +29,7 @@ fn routes() -> Router<Arc<Shared>> {
         .route("/", get(root))
         .merge(crate::api::routes())
         .merge(crate::hooks::routes())
+        .merge(crate::pages::routes())
 }
 
 /// Serves a gateway's routes on any number of connections.
@@ -86,11 +87,7 @@ async fn root(
     Extension(caller): Extension<Caller>,
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
 ) -> Response {
-    let Ok(upgrade) = upgrade else {
-        let text =
-            "This is a Moltbot gateway, which speaks WebSocket. To chat, run `moltbot` in a terminal.\n";
-        return (StatusCode::UPGRADE_REQUIRED, text).into_response();
-    };
+    let Ok(upgrade) = upgrade else { return shared.pages.serve("index.html") };
     allowance.expect_frames();
     let connections = shared.connections.clone();
     upgrade

@@ -25,6 +25,7 @@ mod logs;
 mod methods;
 mod nodes;
 mod outbox;
+mod pages;
 mod presence;
 mod reload;
 mod server;
@@ -62,6 +63,7 @@ struct Shared {
     teamwork: teamwork::Board,
     channels: channels::Channels,
     outbox: outbox::Outbox,
+    pages: pages::Pages,
     cron: cron::Cron,
     connections: TaskTracker,
     /// Fires once the last run has ended and connections are to close.

@@ -54,6 +54,7 @@ impl Gateway {
             teamwork: Default::default(),
             channels: Default::default(),
             outbox: Default::default(),
+            pages: Default::default(),
             cron: Cron::new(clock),
             connections: Default::default(),
             closing: Default::default(),
@@ -64,6 +65,13 @@ impl Gateway {
         shared.agents().broker().set_schedules(Arc::new(cron::ForBroker(Arc::downgrade(&shared))));
         shared.agents().broker().set_team(Arc::new(crate::teamwork::Sessions(Arc::downgrade(&shared))));
         Ok(Self { server: http::Server::new(&shared), shared, listening: None, tasks: JoinSet::new() })
+    }
+
+    /// Serves the web app from `site`, which finds a built file by its path.
+    #[must_use]
+    pub fn with_pages(self, site: crate::pages::Site) -> Self {
+        self.shared.pages.set(site);
+        self
     }
 
     /// Claims the state folder, listens as the config says, and returns where. Port 0 means any.

@@ -41,5 +41,6 @@ pub use message::{
     UserMessage,
 };
 pub use model::{Api, Model, Secret};
+pub use presets::{PRESETS, Preset};
 pub use request::{Event, Request, ToolDeclaration};
 pub use thinking::{ThinkingLevel, UnknownLevel};

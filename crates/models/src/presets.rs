@@ -2,7 +2,7 @@
 
 use crate::{Api, Prices, ThinkingFormat};
 
-pub(crate) struct Preset {
+pub struct Preset {
     pub id: &'static str,
     /// What people also call it.
     pub aliases: &'static [&'static str],
@@ -22,7 +22,7 @@ pub(crate) struct Preset {
 }
 
 /// In the order in which keys are looked for.
-pub(crate) const PRESETS: &[Preset] = &[
+pub const PRESETS: &[Preset] = &[
     Preset {
         api: Api::AnthropicMessages,
         prices: Some(Prices { input: 3.0, output: 15.0, cache_read: 0.3, cache_write: 3.75 }),

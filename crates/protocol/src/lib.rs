@@ -26,6 +26,7 @@ mod agent;
 mod approval;
 mod canvas;
 mod catalog;
+mod changes;
 mod channels;
 mod chat;
 mod client;
@@ -34,6 +35,7 @@ mod config;
 mod cron;
 mod devices;
 mod dial;
+mod first_run;
 mod frame;
 mod handshake;
 mod identity;
@@ -42,6 +44,7 @@ mod node;
 mod outbox;
 mod oversight;
 mod presence;
+mod recall;
 mod run;
 mod schema;
 mod sessions;
@@ -61,6 +64,10 @@ pub use canvas::{
 };
 pub use catalog::{
     AgentModel, AgentSummary, AgentsList, AgentsListResult, ModelSummary, ModelsList, ModelsListResult,
+};
+pub use changes::{
+    ChangesGet, ChangesList, ChangesUndo, ChangesUndoResult, ChangesetDetail, ChangesetSummary, ChatTouched,
+    FileChange, Touch,
 };
 pub use channels::{
     AccountStatus, ChannelsLogout, ChannelsStatus, ChannelsStatusResult, SenderApprove, SenderList,
@@ -88,6 +95,7 @@ pub use devices::{
     TokenRotate, TokenRotateResult, TokenSummary,
 };
 pub use dial::Fingerprint;
+pub use first_run::{DeviceInvite, Invitation, KnownProvider, ModelsProviders, ModelsTest, ModelsTestResult};
 pub use frame::{ErrorCode, ErrorShape, Event, EventFrame, Frame, Method, Request, Response};
 pub use handshake::{
     Challenge, ClientInfo, Connect, Credentials, Features, Grant, Hello, Limits, Role, Scope, ServerInfo,
@@ -109,6 +117,7 @@ pub use oversight::{
     UsageQuery, UsageResult, UsageSum,
 };
 pub use presence::{Presence, PresenceEvent, SystemPresence};
+pub use recall::{ChatPending, PendingRun, SessionMatch, SessionsSearch};
 pub use run::{
     AgentEvent, AgentStream, ChatEvent, ChatMessage, ChatState, CompactionProgress, Content, Lifecycle,
     TextProgress, ToolPhase, ToolProgress, ToolResult,

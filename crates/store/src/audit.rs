@@ -1,5 +1,7 @@
 //! The audit log: each request to the broker, and what was decided.
 
+use std::ops::RangeInclusive;
+
 use jiff::Timestamp;
 use rusqlite::{Row, params};
 use serde::Serialize;
@@ -115,16 +117,34 @@ pub fn list(database: &Database, filter: Filter, limit: u32) -> Pending<Vec<Reco
         )?;
         let Filter { agent, session, verdict, search, before } = filter;
         let values = params![agent, session, verdict, limit, search, before.unwrap_or(i64::MAX)];
-        let records = query.query_map(values, |row| {
-            let line = Line {
-                at: row.get("at")?,
-                action: row.get("action")?,
-                resource: row.get("resource")?,
-                verdict: row.get("verdict")?,
-                reason: row.get("reason")?,
-            };
-            Ok(Record { id: row.get("id")?, actor: Actor::from_row(row)?, line })
-        })?;
+        let records = query.query_map(values, record)?;
         Ok(records.collect::<Result<_, _>>()?)
     })
+}
+
+/// The first `limit` records of `session` within `times`, in Unix milliseconds.
+pub fn during(
+    database: &Database,
+    session: String,
+    times: RangeInclusive<i64>,
+    limit: u32,
+) -> Pending<Vec<Record>> {
+    database.read(move |connection| {
+        let mut query = connection.prepare_cached(
+            "SELECT * FROM audit WHERE session = ? AND at BETWEEN ? AND ? ORDER BY id LIMIT ?",
+        )?;
+        let records = query.query_map(params![session, times.start(), times.end(), limit], record)?;
+        Ok(records.collect::<Result<_, _>>()?)
+    })
+}
+
+fn record(row: &Row<'_>) -> rusqlite::Result<Record> {
+    let line = Line {
+        at: row.get("at")?,
+        action: row.get("action")?,
+        resource: row.get("resource")?,
+        verdict: row.get("verdict")?,
+        reason: row.get("reason")?,
+    };
+    Ok(Record { id: row.get("id")?, actor: Actor::from_row(row)?, line })
 }

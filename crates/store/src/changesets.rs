@@ -142,6 +142,19 @@ pub fn diff(database: &Database, id: i64) -> Pending<String> {
     })
 }
 
+/// The changeset that undid `id`, then the one that undid that, and so on.
+pub fn undos(database: &Database, id: i64) -> Pending<Vec<i64>> {
+    database.read(move |connection| {
+        let mut query = connection.prepare_cached(
+            "WITH RECURSIVE chain(id) AS (
+                 SELECT ?1 UNION ALL
+                 SELECT changesets.id FROM changesets, chain WHERE undoes = chain.id AND state IN ('landed', 'undone')
+             ) SELECT id FROM chain WHERE id != ?1 ORDER BY id",
+        )?;
+        Ok(query.query_map([id], |row| row.get(0))?.collect::<Result<_, _>>()?)
+    })
+}
+
 pub fn journal<J: DeserializeOwned + Send + 'static>(database: &Database, id: i64) -> Pending<J> {
     database.read(move |connection| {
         connection.query_row_and_then("SELECT journal FROM changeset_details WHERE id = ?", [id], |row| {

@@ -48,7 +48,10 @@ pub async fn admit<'a>(
     // A device token cannot be guessed, so it is not throttled: no stranger can lock a paired device out.
     let (own, others): (Vec<_>, Vec<_>) =
         shown.into_iter().partition(|shown| approved.as_ref().is_some_and(|it| it.has_token(shown)));
+    // Nor can a ticket, which stands for the owner's approval as well.
+    let is_invited = role == Role::Operator && others.iter().any(|shown| shared.auth.tickets.redeem(shown));
     let has_secret = match (own.is_empty(), others.is_empty()) {
+        _ if is_invited => false,
         (true, _) => check_secret(shared, caller, connect, &others).map(|()| true)?,
         (false, true) => false,
         (false, false) => check_secret(shared, caller, connect, &others).is_ok(),
@@ -57,7 +60,7 @@ pub async fn admit<'a>(
     let scopes = asked(connect, protocol, approved.as_ref().map_or(&[Scope::Admin], |it| &it.scopes));
     if approved.as_ref().is_none_or(|it| uncovered(&it.scopes, &scopes).is_some()) {
         let info = describe(proof, connect, caller);
-        if !(has_secret && caller.is_local) {
+        if !(is_invited || (has_secret && caller.is_local)) {
             let reason = if approved.is_some() { "scope-upgrade" } else { "not-paired" };
             return Err(pairing_required(&registry.request(info, role, scopes)?, reason));
         }

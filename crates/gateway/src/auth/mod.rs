@@ -10,6 +10,7 @@ mod registry;
 mod requests;
 mod site;
 mod throttle;
+mod tickets;
 
 use std::net::IpAddr;
 use std::sync::{Arc, Mutex};
@@ -40,6 +41,7 @@ pub struct Auth {
     requests: tokio::sync::Mutex<requests::Requests>,
     site: Mutex<Site>,
     pub strangers: Strangers,
+    pub tickets: tickets::Tickets,
 }
 
 pub enum Denied {
@@ -56,6 +58,7 @@ impl Auth {
             requests: Default::default(),
             site: Mutex::default(),
             strangers: Strangers::default(),
+            tickets: Default::default(),
         }
     }
 
@@ -105,6 +108,7 @@ pub async fn follow_config(shared: Arc<Shared>) {
         match shared.auth.adopt(&shared.config()) {
             Ok(false) => {}
             Ok(true) => {
+                shared.auth.tickets.withdraw_all();
                 let mut members = shared.hub.members();
                 members.retain(|member| member.peer.device_id.is_none() && !member.peer.in_process);
                 sleep(OLD_SECRET_GRACE).await;

@@ -21,6 +21,7 @@ use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
+use moltbot_protocol::PendingRun;
 use moltbot_store::{Database, SessionKey};
 use tokio::sync::{Notify, OwnedMutexGuard};
 use tokio_util::sync::CancellationToken;
@@ -138,6 +139,23 @@ impl Lanes {
     /// How many messages wait for a turn.
     pub fn waiting(&self, session: &SessionKey) -> usize {
         locked(&self.state).lanes.get(session).map_or(0, |lane| lane.waiting.len())
+    }
+
+    /// The running turn's messages, and then those that wait.
+    pub fn pending(&self, session: &SessionKey) -> Vec<PendingRun> {
+        const MESSAGE_CHARS: usize = 500;
+        let state = locked(&self.state);
+        let Some(lane) = state.lanes.get(session) else { return Vec::new() };
+        let running = lane.turn.iter().flat_map(|turn| &turn.jobs).map(|job| (job, true));
+        let jobs = running.chain(lane.waiting.iter().map(|job| (job, false)));
+        jobs.filter(|(job, _)| job.news.borrow().outcome.is_none())
+            .map(|(job, is_running)| PendingRun {
+                run_id: job.message().run_id.clone(),
+                message: job.message().text.chars().take(MESSAGE_CHARS).collect(),
+                is_running,
+                reply: job.news.borrow().reply.clone(),
+            })
+            .collect()
     }
 
     pub fn running(&self, session: &SessionKey) -> Option<RunningTurn> {

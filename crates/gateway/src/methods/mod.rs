@@ -2,16 +2,19 @@
 
 mod agent;
 mod approval;
+mod changes;
 mod channels;
 mod chat;
 mod config;
 mod cron;
 mod devices;
+mod first_run;
 mod health;
 mod logs;
 mod nodes;
 mod outbox;
 mod oversight;
+mod recall;
 mod sessions;
 mod skills;
 mod status;
@@ -39,6 +42,8 @@ static METHODS: &[Entry] = &[
     Entry::new::<protocol::Status>(Scope::Read),
     Entry::new::<protocol::AgentsList>(Scope::Read),
     Entry::new::<protocol::ModelsList>(Scope::Read),
+    Entry::new::<protocol::ModelsProviders>(Scope::Read),
+    Entry::new::<protocol::ModelsTest>(Scope::Admin),
     Entry::new::<protocol::SystemPresence>(Scope::Read),
     Entry::new::<protocol::LogsTail>(Scope::Read),
     Entry::new::<protocol::ConfigGet>(Scope::Read),
@@ -61,6 +66,11 @@ static METHODS: &[Entry] = &[
     Entry::new::<protocol::ChatSend>(Scope::Write),
     Entry::new::<protocol::ChatAbort>(Scope::Write),
     Entry::new::<protocol::ChatInject>(Scope::Admin),
+    Entry::new::<protocol::ChatPending>(Scope::Read),
+    Entry::new::<protocol::ChatTouched>(Scope::Read),
+    Entry::new::<protocol::ChangesList>(Scope::Read),
+    Entry::new::<protocol::ChangesGet>(Scope::Read),
+    Entry::new::<protocol::ChangesUndo>(Scope::Admin),
     Entry::new::<protocol::AgentRun>(Scope::Write),
     Entry::new::<protocol::AgentWait>(Scope::Write),
     Entry::new::<protocol::MessageSend>(Scope::Write),
@@ -68,6 +78,7 @@ static METHODS: &[Entry] = &[
     Entry::new::<protocol::OutboxRetry>(Scope::Write),
     Entry::new::<protocol::OutboxDrop>(Scope::Write),
     Entry::new::<protocol::SessionsList>(Scope::Read),
+    Entry::new::<protocol::SessionsSearch>(Scope::Read),
     Entry::new::<protocol::SessionsDescribe>(Scope::Read),
     Entry::new::<protocol::SessionsResolve>(Scope::Read),
     Entry::new::<protocol::SessionsSubscribe>(Scope::Read),
@@ -85,6 +96,7 @@ static METHODS: &[Entry] = &[
     Entry::new::<protocol::CronRun>(Scope::Admin),
     Entry::new::<protocol::Wake>(Scope::Write),
     Entry::new::<protocol::DeviceList>(Scope::Pairing),
+    Entry::new::<protocol::DeviceInvite>(Scope::Admin),
     Entry::new::<protocol::DeviceApprove>(Scope::Pairing),
     Entry::new::<protocol::DeviceReject>(Scope::Pairing),
     Entry::new::<protocol::DeviceRemove>(Scope::Pairing),

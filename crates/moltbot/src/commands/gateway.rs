@@ -8,13 +8,13 @@ use anyhow::{Context, bail};
 use futures_util::StreamExt;
 use moltbot_config::Config;
 use moltbot_gateway::{Gateway, Running};
-use moltbot_protocol::{Connect, Scope};
+use moltbot_protocol::{Client, Connect, Scope};
 use serde_json::{Value, json};
 
 use crate::link::{Destination, Target};
 use crate::{records, signals};
 
-#[derive(Default, clap::Args)]
+#[derive(clap::Args)]
 pub struct Args {
     /// The port to listen on; 0 picks a free one [default: gateway.port, or 18789]
     #[arg(long, global = true)]
@@ -56,7 +56,7 @@ enum Action {
 
 pub async fn run(args: Args, config: Config) -> anyhow::Result<ExitCode> {
     match args.action {
-        None | Some(Action::Run) => serve(args.port, config).await,
+        None | Some(Action::Run) => serve(args.port, config, Greeting::Address).await,
         Some(Action::Call { method, params, expect_final, target, json: _ }) => {
             let params = serde_json::from_str(&params).context("--params is not JSON")?;
             let mut client = target.connect(&config, &[Scope::Admin]).await?;
@@ -71,7 +71,14 @@ pub async fn run(args: Args, config: Config) -> anyhow::Result<ExitCode> {
     }
 }
 
-async fn serve(port: Option<u16>, config: Config) -> anyhow::Result<ExitCode> {
+/// What a gateway prints once it listens. A service's output is kept in logs, so a link is not for every start.
+#[derive(PartialEq)]
+pub enum Greeting {
+    Address,
+    AddressAndLink,
+}
+
+pub async fn serve(port: Option<u16>, config: Config, greeting: Greeting) -> anyhow::Result<ExitCode> {
     if config.gateway_is_remote() {
         bail!("gateway.mode is \"remote\"; set it to \"local\" to run a gateway on this machine");
     }
@@ -80,11 +87,18 @@ async fn serve(port: Option<u16>, config: Config) -> anyhow::Result<ExitCode> {
     let (interrupt, terminate) = (signals::interrupt()?, signals::terminate()?);
     let hangups = signals::hangups()?;
 
-    let mut gateway = Gateway::open(config.clone(), config.gateway_secret()?).await?;
+    let mut gateway =
+        Gateway::open(config.clone(), config.gateway_secret()?).await?.with_pages(moltbot_web::file);
     let running = gateway.listen(port).await?;
     // The gateway is of use even if nobody reads this.
     let _ =
         writeln!(io::stdout(), "Moltbot gateway listening on {}{}", running.url(), remote_access(&running));
+    if greeting == Greeting::AddressAndLink {
+        let connect = Connect::operator(config.gateway_secret()?.expose(), &[Scope::Admin]);
+        let mut client = Client::over(gateway.pipe(), "ws://localhost", connect).await?;
+        let offer = super::dashboard::offer(&mut client, &running.url()).await?;
+        let _ = writeln!(io::stdout(), "{offer}");
+    }
     match config.default_model() {
         Ok(model) => tracing::info!("the model is {}/{}", model.provider, model.id),
         Err(advice) => tracing::warn!("{advice}"),

@@ -20,6 +20,7 @@ mod audit;
 mod changes;
 mod channels;
 mod cron;
+mod dashboard;
 mod devices;
 mod gateway;
 mod health;
@@ -65,6 +66,8 @@ pub enum Command {
     Channels(channels::Args),
     /// Schedule reminders, tasks and programs
     Cron(cron::Args),
+    /// Open the web app, with a link that signs in once
+    Dashboard(dashboard::Args),
     /// List, approve and revoke devices
     Devices(devices::Args),
     /// Run the gateway in the foreground, or call one that is running
@@ -120,6 +123,7 @@ pub async fn run(command: Option<Command>, config: Config) -> anyhow::Result<Exi
         Some(Command::Changes(args)) => changes::run(args, config).await,
         Some(Command::Channels(args)) => channels::run(args, config).await,
         Some(Command::Cron(args)) => cron::run(args, config).await,
+        Some(Command::Dashboard(args)) => dashboard::run(args, config).await,
         Some(Command::Devices(args)) => devices::run(args, config).await,
         Some(Command::Gateway(args)) => gateway::run(args, config).await,
         Some(Command::Health(args)) => health::run(args, config).await,

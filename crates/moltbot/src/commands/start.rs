@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use moltbot_config::Config;
 use moltbot_gateway::{Error, Gateway, Running};
-use moltbot_protocol::{ChatSend, ClientError, MAIN_SESSION};
+use moltbot_protocol::{ChatSend, ClientError, MAIN_SESSION, Scope};
 use uuid::Uuid;
 
-use super::{gateway, setup};
+use super::{dashboard, gateway, setup};
 use crate::link::{Link, Purpose, Target};
 use crate::signals;
 use crate::terminal::turn::{self, Ending};
@@ -41,20 +41,25 @@ pub async fn run(config: Config) -> anyhow::Result<ExitCode> {
 async fn serve(config: Config) -> anyhow::Result<ExitCode> {
     if let Some(running) = Running::find(config.paths.state_dir()).await? {
         writeln!(io::stdout(), "The gateway is already running on {}\n{HOW_TO_CHAT}", running.url())?;
+        let mut client = Target::default().connect(&config, &[Scope::Admin]).await?;
+        let offer = dashboard::offer(&mut client, &running.url()).await?;
+        writeln!(io::stdout(), "{offer}")?;
         return Ok(ExitCode::SUCCESS);
     }
     terminal::tell(format_args!("There is no terminal here, so this runs the gateway alone.\n{HOW_TO_CHAT}"));
-    gateway::run(gateway::Args::default(), config).await
+    gateway::serve(None, config, gateway::Greeting::AddressAndLink).await
 }
 
 async fn open(config: &Config) -> anyhow::Result<Link> {
     if let Some(destination) = Target::default().destination(config).await? {
-        let link = Link::reach(&destination, config, Purpose::Chat).await?;
+        let mut link = Link::reach(&destination, config, Purpose::Chat).await?;
         terminal::tell(format_args!("Joined the gateway on {}.", destination.url()));
+        offer_web_app(&mut link, &destination.url()).await;
         return Ok(link);
     }
     let token = config.gateway_secret()?;
-    let mut gateway = Gateway::open(Arc::new(config.clone()), token.clone()).await?;
+    let mut gateway =
+        Gateway::open(Arc::new(config.clone()), token.clone()).await?.with_pages(moltbot_web::file);
     let running = match gateway.listen(config.gateway_port()?).await {
         // Commands find the gateway through the state folder, so for chatting any port will do.
         Err(Error::PortTaken(port)) => {
@@ -70,7 +75,16 @@ async fn open(config: &Config) -> anyhow::Result<Link> {
         Ok(model) => terminal::tell(format_args!("The model is {}/{}.", model.provider, model.id)),
         Err(advice) => terminal::tell(format_args!("\n{advice} It is read again when you save it.\n")),
     }
-    Link::own(gateway, &token).await
+    let mut link = Link::own(gateway, &token).await?;
+    offer_web_app(&mut link, &running.url()).await;
+    Ok(link)
+}
+
+/// An older gateway makes no links, and is still good for a chat.
+async fn offer_web_app(link: &mut Link, gateway_url: &str) {
+    if let Ok(offer) = dashboard::offer(&mut link.client, gateway_url).await {
+        terminal::tell(offer);
+    }
 }
 
 /// `link` is `None` while the gateway is away. The next message opens it again.

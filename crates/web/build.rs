@@ -1,0 +1,64 @@
+//! Builds `web/` into `OUT_DIR/site`, with packages that are installed beside it.
+
+use std::error::Error;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs, path};
+
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+const NPM: &str = if cfg!(windows) { "npm.cmd" } else { "npm" };
+const LOCKFILE: &str = "package-lock.json";
+const SCRIPT: &str = "scripts/build.ts";
+const CALL: &str = "import('./build.mjs').then((script) => script.buildSite(...process.argv.slice(1)))";
+
+fn main() {
+    if let Err(error) = build() {
+        for line in error.to_string().lines() {
+            println!("cargo::error={line}");
+        }
+    }
+}
+
+fn build() -> Result<()> {
+    let web = path::absolute("../../web")?;
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    for input in ["src", "public", SCRIPT, LOCKFILE, "tsconfig.json"] {
+        println!("cargo::rerun-if-changed=../../web/{input}");
+    }
+    install(&web, &out)?;
+    let packages = out.join("node_modules");
+    run(Command::new("node")
+        .arg(packages.join("esbuild/bin/esbuild"))
+        .arg(web.join(SCRIPT))
+        .args(["--outfile=build.mjs", "--log-level=error"])
+        .current_dir(&out))?;
+    run(Command::new("node").args(["--eval", CALL]).args([web, out.join("site"), packages]).current_dir(&out))
+}
+
+/// Installs the locked packages, unless this very lockfile is installed already.
+fn install(web: &Path, out: &Path) -> Result<()> {
+    let lockfile = fs::read(web.join(LOCKFILE))?;
+    let stamp = out.join("node_modules/.installed");
+    if fs::read(&stamp).is_ok_and(|installed| installed == lockfile) {
+        return Ok(());
+    }
+    fs::copy(web.join("package.json"), out.join("package.json"))?;
+    fs::write(out.join(LOCKFILE), &lockfile)?;
+    run(Command::new(NPM)
+        .args(["ci", "--omit=dev", "--ignore-scripts", "--prefer-offline", "--no-audit", "--no-fund"])
+        .current_dir(out))?;
+    Ok(fs::write(stamp, lockfile)?)
+}
+
+fn run(command: &mut Command) -> Result<()> {
+    let program = command.get_program().display().to_string();
+    let output = command.output().map_err(|error| {
+        format!("Building Moltbot's web app needs Node.js and npm, and {program} cannot be started: {error}")
+    })?;
+    if output.status.success() {
+        Ok(())
+    } else {
+        Err(format!("{program} failed:\n{}", String::from_utf8_lossy(&output.stderr)).into())
+    }
+}
