@@ -263,4 +263,7 @@ pub enum ToolPhase {
 pub struct ToolResult {
     /// The result's parts.
     pub content: Vec<Content>,
+    /// What the model is not shown, such as the number of the call's `changeset`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub details: Option<Value>,
 }

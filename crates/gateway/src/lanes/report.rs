@@ -106,7 +106,8 @@ impl Report {
             }
             Event::ToolResult(answer) => {
                 let text = Message::ToolResult(answer.clone()).text();
-                let result = ToolResult { content: vec![Content::Text { text }] };
+                let result =
+                    ToolResult { content: vec![Content::Text { text }], details: answer.details.clone() };
                 let phase = ToolPhase::Result { is_error: answer.is_error, result };
                 self.tool(&answer.tool_name, &answer.tool_call_id, phase);
             }

@@ -54,8 +54,12 @@ impl Bridge {
                 () = &mut stop => break,
                 Some(choice) = self.questions.next_choice() => self.pass_on(choice).await,
                 event = next_event(&mut self.link) => {
-                    if let Err(error) = event.and_then(|event| Ok(self.event(&event)?)) {
-                        self.lose_gateway(&failure(error)).await;
+                    let outcome = match event {
+                        Ok(event) => self.event(&event).await.map_err(failure),
+                        Err(error) => Err(failure(error)),
+                    };
+                    if let Err(error) = outcome {
+                        self.lose_gateway(&error).await;
                     }
                 }
             }
@@ -86,9 +90,9 @@ impl Bridge {
         }
     }
 
-    fn event(&mut self, event: &EventFrame) -> serde_json::Result<()> {
+    async fn event(&mut self, event: &EventFrame) -> serde_json::Result<()> {
         if let Some(step) = event.parse()? {
-            self.show_step(step);
+            self.show_step(step).await;
         } else if let Some(chat) = event.parse()? {
             self.end_turn(chat);
         } else if let Some(approval) = event.parse()? {

@@ -4,30 +4,32 @@ use agent_client_protocol::v1::schema::{ContentBlock, ContentChunk, ImageContent
 use moltbot_models::{Block, Message};
 use moltbot_protocol::ChatHistoryResult;
 
+use super::bridge::Bridge;
 use super::prompt::CONTEXT_HEADING;
 use super::tool_calls::{self, Folders};
 
 const SHORTENED: &str = "*Earlier messages are not shown.*\n\n";
 
-pub(super) fn replay(history: ChatHistoryResult, folders: &Folders) -> impl Iterator<Item = SessionUpdate> {
-    let note = (history.has_more == Some(true)).then(|| SessionUpdate::AgentMessageChunk(chunk(SHORTENED)));
-    let messages = history.messages.into_iter().filter_map(|message| serde_json::from_value(message).ok());
-    note.into_iter().chain(messages.flat_map(move |message| updates(message, folders)))
-}
-
-fn updates(message: Message, folders: &Folders) -> Vec<SessionUpdate> {
-    match message {
-        Message::User(said) => said.content.into_iter().filter_map(of_user).collect(),
-        Message::Assistant(said) => {
-            said.content.into_iter().filter_map(|block| of_agent(block, folders)).collect()
+impl Bridge {
+    pub async fn replay(&mut self, history: ChatHistoryResult) {
+        let key = history.session_key;
+        if history.has_more == Some(true) {
+            self.editor.show(&key, SessionUpdate::AgentMessageChunk(chunk(SHORTENED)));
         }
-        Message::ToolResult(ref result) => {
-            vec![tool_calls::ended(
-                result.tool_call_id.clone(),
-                &result.tool_name,
-                result.is_error,
-                &message.text(),
-            )]
+        for message in history.messages.into_iter().filter_map(|it| serde_json::from_value(it).ok()) {
+            let Some(session) = self.sessions.get(&key) else { return };
+            let updates = match message {
+                Message::User(said) => said.content.into_iter().filter_map(of_user).collect(),
+                Message::Assistant(said) => {
+                    said.content.into_iter().filter_map(|block| of_agent(block, &session.folders)).collect()
+                }
+                Message::ToolResult(ref result) => {
+                    let (id, diffs) =
+                        (result.tool_call_id.clone(), self.diffs(result.details.as_ref()).await);
+                    vec![tool_calls::ended(id, &result.tool_name, result.is_error, &message.text(), diffs)]
+                }
+            };
+            updates.into_iter().for_each(|update| self.editor.show(&key, update));
         }
     }
 }

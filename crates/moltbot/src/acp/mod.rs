@@ -3,6 +3,7 @@
 //! The bridge stores nothing. An editor's session id is the session's key, so it lasts as long as the session.
 
 mod bridge;
+mod diffs;
 mod history;
 mod prompt;
 mod questions;

@@ -20,7 +20,7 @@ use uuid::Uuid;
 
 use super::bridge::Bridge;
 use super::tool_calls::Folders;
-use super::{answer, history, invalid};
+use super::{answer, invalid};
 
 const KEY_PREFIX: &str = "acp:";
 /// As many as the gateway gives at once.
@@ -54,9 +54,7 @@ impl Bridge {
             Ok(history) => history,
             Err(error) => return answer(responder, Err::<(), _>(error)),
         };
-        if let Some(session) = self.sessions.get(&key) {
-            history::replay(history, &session.folders).for_each(|update| self.editor.show(&key, update));
-        }
+        self.replay(history).await;
         answer(responder, Ok(LoadSessionResponse::new()));
         self.offer_commands(&key).await;
     }

@@ -50,10 +50,11 @@ pub(super) fn started(id: String, name: &str, args: Value, folders: &Folders) ->
     SessionUpdate::ToolCall(call.raw_input(args))
 }
 
-/// The result takes the place of what the call showed, unless that is a diff which has now been made.
-pub(super) fn ended(id: String, name: &str, is_error: bool, result: &str) -> SessionUpdate {
+/// The result and what it changed take the place of what the call showed. An edit's diff needs no words.
+pub(super) fn ended(id: String, name: &str, is_error: bool, result: &str, diffs: Vec<Diff>) -> SessionUpdate {
     let status = if is_error { ToolCallStatus::Failed } else { ToolCallStatus::Completed };
-    let content = (is_error || kind(name) != ToolKind::Edit).then(|| vec![literal(result)]);
+    let words = (diffs.is_empty() || kind(name) != ToolKind::Edit).then(|| literal(result));
+    let content: Vec<_> = words.into_iter().chain(diffs.into_iter().map(Into::into)).collect();
     let fields = ToolCallUpdateFields::new().status(status).content(content);
     SessionUpdate::ToolCallUpdate(ToolCallUpdate::new(id, fields))
 }

@@ -63,7 +63,7 @@ impl Bridge {
     }
 
     /// Shows any run of an open session, such as the one in which a sub-agent reports back.
-    pub fn show_step(&self, step: AgentEvent) {
+    pub async fn show_step(&mut self, step: AgentEvent) {
         let Some(session) = self.sessions.get(&step.session_key) else { return };
         let update = match step.stream {
             AgentStream::Thinking(text) => {
@@ -76,7 +76,8 @@ impl Bridge {
                 ToolPhase::Start { args } => tool_calls::started(tool_call_id, &name, args, &session.folders),
                 ToolPhase::Result { is_error, result } => {
                     let text: String = result.content.iter().filter_map(Content::as_text).collect();
-                    tool_calls::ended(tool_call_id, &name, is_error, &text)
+                    let diffs = self.diffs(result.details.as_ref()).await;
+                    tool_calls::ended(tool_call_id, &name, is_error, &text, diffs)
                 }
             },
             _ => return,

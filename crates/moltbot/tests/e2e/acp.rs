@@ -69,6 +69,43 @@ fn tool_calls_have_kinds_places_and_results_that_stay_text() {
 }
 
 #[test]
+fn what_a_program_changed_is_shown_as_diffs_also_after_a_reload() {
+    let code = r#"import fs from "node:fs";
+        fs.writeFileSync("a.sql", "++ new\n保留\nend"); fs.writeFileSync("b.txt", "made\r\n"); fs.rmSync("c.txt");"#;
+    let model = ScriptedModel::play([Reply::call("run", json!({ "code": code })), Reply::text("Done.")]);
+    let home = trusting(&model);
+    let (changed, removed) = (home.write("a.sql", "-- old\n保留\n"), home.write("c.txt", "gone"));
+    let mut editor = Editor::start(&home);
+    let session = editor.new_session();
+    assert_eq!(editor.say(&session, "go"), "end_turn");
+    editor.load(&session);
+
+    let results = editor.updates("tool_call_update");
+    let mut diffs: Vec<_> = (results[0]["content"].as_array().unwrap().iter().skip(1))
+        .map(|diff| json!([diff["path"], diff["oldText"], diff["newText"]]))
+        .collect();
+    diffs.sort_by_key(|diff| diff.to_string());
+    let expected = [
+        json!([changed, "-- old\n保留\n", "++ new\n保留\nend"]),
+        json!([home.workspace().join("b.txt"), null, "made\r\n"]),
+        json!([removed, "gone", ""]),
+    ];
+    assert_eq!(diffs, expected);
+    assert_eq!(results[1], results[0]);
+}
+
+#[test]
+fn a_reply_that_is_cut_short_says_so() {
+    let chunk =
+        json!({ "choices": [{ "index": 0, "delta": { "content": "Cut" }, "finish_reason": "length" }] });
+    let model = ScriptedModel::play([Reply::raw([format!("data: {chunk}\n\ndata: [DONE]\n\n")])]);
+    let home = trusting(&model);
+    let mut editor = Editor::start(&home);
+    let session = editor.new_session();
+    assert_eq!(editor.say(&session, "hi"), "max_tokens");
+}
+
+#[test]
 fn commands_are_offered_and_run_without_the_model() {
     let model = ScriptedModel::play([]);
     let home = trusting(&model);

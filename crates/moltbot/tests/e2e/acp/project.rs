@@ -47,6 +47,28 @@ fn one_question_opens_all_of_the_project_to_this_session_alone() {
 }
 
 #[test]
+fn commands_and_native_programs_read_the_project_with_no_further_question() {
+    let model = ScriptedModel::play([
+        Reply::call("exec", json!({ "command": "grep -r needle .", "workdir": "~/project" })),
+        Reply::call(
+            "run",
+            json!({ "code": r#"const args = [process.env.HOME + "/project/src/a.txt"];
+            console.log((await Cmd("cat", args).output()).stdout);"# }),
+        ),
+        Reply::text("Found."),
+    ]);
+    let home = home!().with_model(&model);
+    home.write(home.path().join("project/src/a.txt"), "a needle\n");
+    let mut editor = Editor::start(&home);
+    let session = editor.new_session();
+    let prompt = editor.prompt(&session, "look");
+    editor.choose("allow-once");
+    assert_eq!(editor.ending(prompt), "end_turn");
+    let results = model.request(2).tool_results();
+    assert!(results.iter().all(|result| result.contains("a needle")), "{results:?}");
+}
+
+#[test]
 fn always_is_a_grant_that_lasts_until_it_is_revoked() {
     let model = writer();
     let home = home!().with_model(&model);
