@@ -7,6 +7,7 @@ use std::sync::Arc;
 use axum::extract::ws::rejection::WebSocketUpgradeRejection;
 use axum::extract::{ConnectInfo, Request, State, WebSocketUpgrade};
 use axum::http::StatusCode;
+use axum::http::{HeaderMap, header::HOST, uri::Authority};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
@@ -42,6 +43,15 @@ pub struct Server {
 impl Server {
     pub fn new(shared: &Arc<Shared>) -> Self {
         let routes = routes().layer(middleware::from_fn_with_state(shared.clone(), refuse_other_sites));
+        Self::with_routes(shared, routes)
+    }
+
+    /// The canvas host, which has none of the gateway's routes.
+    pub fn for_canvas(shared: &Arc<Shared>) -> Self {
+        Self::with_routes(shared, crate::canvas::routes(shared))
+    }
+
+    fn with_routes(shared: &Arc<Shared>, routes: Router<Arc<Shared>>) -> Self {
         Self { shared: shared.clone(), routes: TowerToHyperService::new(routes.with_state(shared.clone())) }
     }
 
@@ -85,16 +95,21 @@ async fn root(
     State(shared): State<Arc<Shared>>,
     Extension(allowance): Extension<Allowance>,
     Extension(caller): Extension<Caller>,
+    headers: HeaderMap,
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
 ) -> Response {
     let Ok(upgrade) = upgrade else { return shared.pages.serve("index.html") };
     allowance.expect_frames();
+    let authority = headers.get(HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
+    let host = authority.map(|authority| authority.host().to_owned());
     let connections = shared.connections.clone();
     upgrade
         .read_buffer_size(16 * 1024)
         .max_frame_size(limits::FRAME_BYTES)
         .max_message_size(limits::FRAME_BYTES)
-        .on_upgrade(move |socket| connections.track_future(socket::serve(shared, socket, caller, allowance)))
+        .on_upgrade(move |socket| {
+            connections.track_future(socket::serve(shared, socket, caller, host, allowance))
+        })
 }
 
 /// Leaves the [`Caller`] with the request.

@@ -25,6 +25,8 @@ pub struct Peer {
     /// Where it is, as far as trusted proxies say.
     pub address: IpAddr,
     pub in_process: bool,
+    /// The name or address, without a port, by which it reached the gateway.
+    pub host: Option<String>,
     /// What it calls itself: `client.id`.
     pub name: String,
     pub client: ClientInfo,

@@ -9,6 +9,7 @@ mod api;
 mod approvals;
 mod approver;
 mod auth;
+mod canvas;
 mod channels;
 mod claim;
 mod commands;
@@ -61,6 +62,7 @@ struct Shared {
     approvals: approvals::Approvals,
     nodes: nodes::InFlight,
     teamwork: teamwork::Board,
+    canvas: canvas::Canvas,
     channels: channels::Channels,
     outbox: outbox::Outbox,
     pages: pages::Pages,

@@ -13,7 +13,7 @@ use tokio_rustls::TlsAcceptor;
 
 use crate::auth::Site;
 use crate::tailscale::{self, Offer};
-use crate::{Claim, Error, Running, Shared, http, lanes, tls};
+use crate::{Claim, Error, Running, Shared, canvas, http, lanes, tls};
 
 /// Accepting fails at once for as long as file descriptors are short.
 const ACCEPT_RETRY: Duration = Duration::from_millis(250);
@@ -78,10 +78,35 @@ impl Listening {
             listening.close().await;
             return Err(error);
         }
+        if let Some(port) = config.canvas_port(port) {
+            listening.open_canvas(shared, beyond, port, acceptor.as_ref()).await;
+        }
         for socket in sockets {
             listening.listeners.spawn(accept(server.clone(), socket, acceptor.clone()));
         }
         Ok(listening)
+    }
+
+    /// The gateway is of use without its canvas host, so a failure is only a warning.
+    async fn open_canvas(
+        &mut self,
+        shared: &Arc<Shared>,
+        beyond: Option<IpAddr>,
+        port: u16,
+        tls: Option<&TlsAcceptor>,
+    ) {
+        match open(beyond, port).await {
+            Ok((address, sockets)) => {
+                canvas::listens_on(shared, canvas::Socket { port: address.port(), has_tls: tls.is_some() });
+                let server = http::Server::for_canvas(shared);
+                for socket in sockets {
+                    self.listeners.spawn(accept(server.clone(), socket, tls.cloned()));
+                }
+            }
+            Err(_) => {
+                tracing::warn!("the canvas host is off, as it cannot have port {port}; set canvasHost.port")
+            }
+        }
     }
 
     /// Stops telling commands where the gateway is.

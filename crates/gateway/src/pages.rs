@@ -27,7 +27,11 @@ const LASTING: &str = "chunks/";
 pub type Site = fn(&str) -> Option<&'static [u8]>;
 
 #[derive(Default)]
-pub struct Pages(OnceLock<Site>);
+pub struct Pages {
+    site: OnceLock<Site>,
+    /// Takes the place of [`APP_POLICY`] once the canvas host listens.
+    app_policy: OnceLock<String>,
+}
 
 pub fn routes() -> Router<Arc<Shared>> {
     let asset = async |State(shared): State<Arc<Shared>>, Path(path): Path<String>| shared.pages.serve(&path);
@@ -36,21 +40,26 @@ pub fn routes() -> Router<Arc<Shared>> {
 
 impl Pages {
     pub fn set(&self, site: Site) {
-        self.0.get_or_init(|| site);
+        self.site.get_or_init(|| site);
+    }
+
+    pub fn allow_frames_from(&self, source: &str) {
+        self.app_policy.get_or_init(|| APP_POLICY.replace("frame-src", &format!("frame-src {source}")));
     }
 
     pub fn file(&self, path: &str) -> Option<&'static [u8]> {
-        self.0.get()?(path)
+        self.site.get()?(path)
     }
 
     pub fn serve(&self, path: &str) -> Response {
         let Some(bytes) = self.file(path) else { return StatusCode::NOT_FOUND.into_response() };
         let content_type = format!("{}; charset=utf-8", mime_guess::from_path(path).first_or_octet_stream());
         let caching = if path.starts_with(LASTING) { "max-age=31536000, immutable" } else { "no-cache" };
+        let app_policy = self.app_policy.get().map_or(APP_POLICY, String::as_str);
         let headers = [
             (header::CONTENT_TYPE, content_type.as_str()),
             (header::CACHE_CONTROL, caching),
-            (header::CONTENT_SECURITY_POLICY, if path == PICTURE_PAGE { PICTURE_POLICY } else { APP_POLICY }),
+            (header::CONTENT_SECURITY_POLICY, if path == PICTURE_PAGE { PICTURE_POLICY } else { app_policy }),
             (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
             (header::REFERRER_POLICY, "same-origin"),
             (header::X_DNS_PREFETCH_CONTROL, "off"),

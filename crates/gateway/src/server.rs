@@ -52,6 +52,7 @@ impl Gateway {
             approvals: Default::default(),
             nodes: Default::default(),
             teamwork: Default::default(),
+            canvas: Default::default(),
             channels: Default::default(),
             outbox: Default::default(),
             pages: Default::default(),
@@ -61,6 +62,7 @@ impl Gateway {
         });
         shared.agents().broker().set_approver(Arc::new(approver::Clients(Arc::downgrade(&shared))));
         shared.agents().broker().set_nodes(Arc::new(crate::nodes::ForBroker(Arc::downgrade(&shared))));
+        shared.agents().broker().set_canvases(Arc::new(crate::canvas::ForBroker(Arc::downgrade(&shared))));
         shared.agents().broker().set_chats(Arc::new(crate::outbox::ForBroker(Arc::downgrade(&shared))));
         shared.agents().broker().set_schedules(Arc::new(cron::ForBroker(Arc::downgrade(&shared))));
         shared.agents().broker().set_team(Arc::new(crate::teamwork::Sessions(Arc::downgrade(&shared))));

@@ -2,6 +2,7 @@
 
 mod agent;
 mod approval;
+mod canvas;
 mod changes;
 mod channels;
 mod chat;
@@ -71,6 +72,8 @@ static METHODS: &[Entry] = &[
     Entry::new::<protocol::ChangesList>(Scope::Read),
     Entry::new::<protocol::ChangesGet>(Scope::Read),
     Entry::new::<protocol::ChangesUndo>(Scope::Admin),
+    Entry::new::<protocol::CanvasGet>(Scope::Read),
+    Entry::new::<protocol::CanvasAction>(Scope::Write),
     Entry::new::<protocol::AgentRun>(Scope::Write),
     Entry::new::<protocol::AgentWait>(Scope::Write),
     Entry::new::<protocol::MessageSend>(Scope::Write),
@@ -133,6 +136,7 @@ static EVENTS: &[EventEntry] = &[
     EventEntry::new::<protocol::NodeCancel>(),
     EventEntry::new::<protocol::PresenceEvent>(),
     EventEntry::new::<protocol::CronEvent>(),
+    EventEntry::new::<protocol::CanvasChanged>(),
     EventEntry::new::<protocol::Tick>(),
     EventEntry::new::<protocol::Shutdown>(),
 ];

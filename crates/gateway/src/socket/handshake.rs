@@ -22,13 +22,14 @@ pub(super) async fn perform<'a>(
     socket: &mut WebSocket,
     id: Uuid,
     caller: Caller,
+    host: Option<String>,
 ) -> Result<(Arc<Member>, Queue<'a>), End> {
     let challenge = Challenge { nonce: Uuid::new_v4().to_string(), ts: now_ms() };
     socket.send(Message::text(event(Challenge::NAME, &challenge, None)?)).await?;
     let request = next_request(socket).await?;
     let request_id = request.id.clone();
     let response = |result| serde_json::to_string(&Frame::Response(Response::new(request_id, result)));
-    match judge(shared, id, caller, &challenge.nonce, request).await {
+    match judge(shared, id, caller, host, &challenge.nonce, request).await {
         // Joining before the client hears that it is in means that it misses no event after that.
         Ok((peer, hello, _registry)) => Ok(approvals::join(shared, peer, response(Ok(hello))?)),
         Err(Refusal { error, close }) => {
@@ -54,6 +55,7 @@ async fn judge<'a>(
     shared: &'a Shared,
     connection: Uuid,
     caller: Caller,
+    host: Option<String>,
     nonce: &str,
     request: Request,
 ) -> Result<(Peer, Hello, Option<Registry<'a>>), Refusal> {
@@ -74,6 +76,7 @@ async fn judge<'a>(
         connected_at_ms: now_ms(),
         address: caller.address,
         in_process: caller.in_process,
+        host,
         name: client.id.clone(),
         client,
         protocol,

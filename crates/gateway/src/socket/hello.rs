@@ -32,7 +32,7 @@ pub fn hello(shared: &Shared, peer: &Peer) -> Hello {
             }),
         },
         auth: peer.grant.clone(),
-        canvas_host_url: None,
+        canvas_host_url: crate::canvas::url_for_node(shared, peer),
         policy: Limits {
             max_payload: limits::FRAME_BYTES,
             max_buffered_bytes: limits::BACKLOG_BYTES,

@@ -74,9 +74,16 @@ impl From<serde_json::Error> for End {
     }
 }
 
-pub async fn serve(shared: Arc<Shared>, mut socket: WebSocket, caller: Caller, allowance: Allowance) {
+pub async fn serve(
+    shared: Arc<Shared>,
+    mut socket: WebSocket,
+    caller: Caller,
+    host: Option<String>,
+    allowance: Allowance,
+) {
     let id = Uuid::new_v4();
-    let Err(End::Close(code, mut reason)) = converse(&shared, &mut socket, id, caller, &allowance).await
+    let Err(End::Close(code, mut reason)) =
+        converse(&shared, &mut socket, id, caller, host, &allowance).await
     else {
         return;
     };
@@ -102,9 +109,10 @@ async fn converse(
     socket: &mut WebSocket,
     id: Uuid,
     caller: Caller,
+    host: Option<String>,
     allowance: &Allowance,
 ) -> Result<std::convert::Infallible, End> {
-    let handshake = timeout(limits::HANDSHAKE_TIME, handshake::perform(shared, socket, id, caller));
+    let handshake = timeout(limits::HANDSHAKE_TIME, handshake::perform(shared, socket, id, caller, host));
     let (member, mut queue) = tokio::select! {
         admitted = handshake => admitted.map_err(|_| End::violation("handshake timeout"))??,
         () = shared.closing.cancelled() => return Err(restart()),

@@ -6,6 +6,7 @@ mod acp;
 mod approvals;
 mod browser;
 mod budget;
+mod canvas;
 mod changes;
 mod channels;
 mod channels_command;

@@ -1,0 +1,33 @@
+//! `canvas.get` and `canvas.action`.
+
+use moltbot_protocol::{CanvasAction, CanvasActionResult, CanvasGet, CanvasGetResult, ErrorShape};
+
+use super::sessions::session;
+use super::{Call, Serve, chat, unavailable};
+use crate::canvas::{self, Refused};
+use crate::lanes::Origin;
+
+impl Serve for CanvasGet {
+    async fn serve(self, call: Call) -> Result<CanvasGetResult, ErrorShape> {
+        let session = session(&call, &self.session_key, None)?;
+        canvas::view(&call.shared, &call.member.peer, &session).await.map_err(unavailable)
+    }
+}
+
+impl Serve for CanvasAction {
+    async fn serve(self, call: Call) -> Result<CanvasActionResult, ErrorShape> {
+        let session = session(&call, &self.session_key, None)?;
+        let peer = &call.member.peer;
+        let origin = Origin {
+            sender: Some(peer.name.clone()),
+            may_approve: peer.may_approve(),
+            ..Origin::owner("gateway")
+        };
+        match canvas::act(&call.shared, session, self.action, origin, Default::default()).await {
+            Ok(run_id) => Ok(CanvasActionResult { run_id }),
+            Err(Refused::Invalid(why)) => Err(ErrorShape::invalid(why)),
+            Err(Refused::Lane(refused)) => Err(chat::refusal(refused)),
+            Err(Refused::Store(error)) => Err(unavailable(error)),
+        }
+    }
+}
