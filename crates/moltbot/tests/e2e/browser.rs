@@ -3,6 +3,7 @@
 use std::fs;
 use std::io::{Read, Write};
 use std::net::TcpStream;
+use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
 use moltbot_testkit::{
@@ -32,6 +33,14 @@ fn browsing(allowed: &[&Site]) -> Option<Home> {
     }
     let allow: Vec<_> = allowed.iter().map(|site| site.host()).collect();
     Some(home!().with_config(json!({"browser": {"noSandbox": true}, "policy": {"net": {"allow": allow}}})))
+}
+
+/// Chromium does not read `SSL_CERT_FILE`, so a wrapper has it accept the certificate of `web`.
+fn trusting(home: Home, web: &PublicWeb) -> Home {
+    let wrapper = home
+        .write(home.path().join("wrapper"), "#!/bin/sh\nexec chromium --ignore-certificate-errors \"$@\"");
+    fs::set_permissions(wrapper, fs::Permissions::from_mode(0o755)).unwrap();
+    home.with_web(web).with_config(json!({"browser": {"executablePath": "~/wrapper"}}))
 }
 
 fn run(home: &Home, flags: &[&str], code: &str) -> String {
@@ -74,13 +83,13 @@ fn it_fills_in_a_form() {
 
 #[test]
 fn a_public_page_is_read_but_not_posted_to_and_chromium_calls_nobody_else() {
-    let web = PublicWeb::play(&[], |_| html(FORM));
+    let web = PublicWeb::play(&["shop.test"], |_| html(FORM));
     let Some(home) = browsing(&[]) else { return };
     let steps = "await use({ action: 'type', ref: on('Name'), text: 'Ann', submit: true });";
-    let shown = run(&home.with_web(&web), &[], &(open("http://shop.test/") + steps));
+    let shown = run(&trusting(home, &web), &[], &(open("https://shop.test/") + steps));
     assert_has(
         &shown,
-        &["value=\"Ann\"", "POST http://shop.test/order", r#"add "shop.test:80" to policy.net.allow"#],
+        &["value=\"Ann\"", "POST https://shop.test/order", r#"add "shop.test:443" to policy.net.allow"#],
     );
     assert!(
         web.visits().iter().all(|visit| visit.method == "GET" && visit.host == "shop.test"),
@@ -135,11 +144,11 @@ fn every_kind_of_request_obeys_the_policy() {
 
 #[test]
 fn a_websocket_needs_more_than_reading() {
-    let page = "<body><script>new WebSocket('ws://chat.test/').onerror = () => document.body.append('all tried')</script>";
-    let web = PublicWeb::play(&[], move |_| html(page));
+    let page = "<body><script>new WebSocket('wss://chat.test/').onerror = () => document.body.append('all tried')</script>";
+    let web = PublicWeb::play(&["chat.test"], move |_| html(page));
     let Some(home) = browsing(&[]) else { return };
-    let shown = run(&home.with_web(&web), &[], &(open("http://chat.test/") + UNTIL_TRIED));
-    assert_has(&shown, &["not allowed to open a WebSocket to chat.test:80"]);
+    let shown = run(&trusting(home, &web), &[], &(open("https://chat.test/") + UNTIL_TRIED));
+    assert_has(&shown, &["not allowed to open a WebSocket to chat.test:443"]);
 }
 
 #[test]

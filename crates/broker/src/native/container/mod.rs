@@ -70,10 +70,14 @@ impl ContainerStore {
         let store = self.clone();
         blocking(move || {
             lease::destroy_scope(&store, &scope)?;
-            match fs::remove_dir_all(store.scopes().join(scope)) {
-                Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error.into()),
-                _ => Ok(()),
+            // Moved first, so that what cannot be removed is not handed to the next session of this name.
+            let discarded = store.scopes().join(format!("discarded-{}", uuid::Uuid::new_v4()));
+            match fs::rename(store.scopes().join(scope), &discarded) {
+                Ok(()) => remove(&discarded),
+                Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+                Err(error) => return Err(error.into()),
             }
+            Ok(())
         })
         .await
     }
@@ -86,10 +90,8 @@ impl ContainerStore {
         let is_idle =
             |folder: &Path| Some(folder.metadata().ok()?.modified().ok()?.elapsed().ok()? > MAX_IDLE);
         for other in fs::read_dir(self.scopes())?.flatten().map(|entry| entry.path()) {
-            if is_idle(&other) == Some(true)
-                && let Err(error) = fs::remove_dir_all(&other)
-            {
-                tracing::warn!("cannot remove {}: {error}", other.display());
+            if is_idle(&other) == Some(true) {
+                remove(&other);
             }
         }
         Ok(folder)
@@ -150,4 +152,10 @@ pub(super) async fn admit(
     }
     gate.flush_audit();
     Ok(contained)
+}
+
+fn remove(folder: &Path) {
+    if let Err(error) = fs::remove_dir_all(folder) {
+        tracing::warn!("cannot remove {}: {error}", folder.display());
+    }
 }
