@@ -144,8 +144,14 @@ impl Channel for Slack {
 
     async fn edit(&self, to: &Address, id: &MessageId, message: &Outgoing) -> Result<()> {
         let (channel, layout) = (self.channel(to).await?, blocks::lay_out(message)?);
-        let arguments =
-            [("channel", channel.as_str()), ("ts", id), ("text", &layout.text), ("blocks", &layout.blocks)];
+        let arguments = [
+            ("channel", channel.as_str()),
+            ("ts", id),
+            ("text", &layout.text),
+            ("blocks", &layout.blocks),
+            // This is the default for a new message, but not for an edit.
+            ("parse", "none"),
+        ];
         self.bot.ask::<IgnoredAny>("chat.update", &arguments).await.map(drop)
     }
 

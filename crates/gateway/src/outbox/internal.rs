@@ -34,6 +34,19 @@ pub fn presentable(text: &str) -> String {
 
 /// Of a text that is still growing, the part whose meaning is settled: its last word may become a token or a tag.
 pub(super) fn settled(text: &str) -> &str {
+    let words = without_last_word(text);
+    // Only its first attribute tells `<function name=` from `<function f at 0x7f>`.
+    match words.strip_suffix(' ').and_then(|words| words.rsplit_once('<')) {
+        Some((before, name)) if name.chars().all(is_in_tag_name) => before,
+        _ => words,
+    }
+}
+
+fn is_in_tag_name(character: char) -> bool {
+    character.is_ascii_alphabetic() || matches!(character, '_' | ':')
+}
+
+fn without_last_word(text: &str) -> &str {
     text.trim_end_matches(|character: char| character.is_ascii_graphic())
 }
 
@@ -46,7 +59,7 @@ fn without_outer_tokens(text: &str) -> &str {
     let mut text = text.trim();
     loop {
         let (first, after) = text.split_at(text.find(is_gap).unwrap_or(text.len()));
-        let (before, last) = text.split_at(settled(text).len());
+        let (before, last) = text.split_at(without_last_word(text).len());
         text = match (is_token(first.trim_end_matches([':', ','])), is_token(last)) {
             (true, _) => after.trim_start_matches('。').trim_start(),
             (_, true) => before.trim_end(),
@@ -108,7 +121,7 @@ impl<'a> Tag<'a> {
     fn at(text: &'a str) -> Option<Self> {
         let inner = text.strip_prefix('<')?;
         let (inner, is_closing) = inner.strip_prefix('/').map_or((inner, false), |inner| (inner, true));
-        let end = inner.find(|c: char| !c.is_ascii_alphabetic() && !matches!(c, '_' | ':'))?;
+        let end = inner.find(|character| !is_in_tag_name(character))?;
         let (written, rest) = inner.split_at(end);
         let unprefixed = written.rsplit(':').next()?;
         let mut known = REASONING_TAGS.into_iter().chain(TOOL_TAGS).chain([ANSWER_TAG]);

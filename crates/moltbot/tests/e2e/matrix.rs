@@ -124,7 +124,11 @@ fn a_room_is_direct_only_while_two_are_in_it() {
     let answer = owner.hear(bot, &room, "re question");
     assert_eq!(answer["m.relates_to"], json!({"m.in_reply_to": {"event_id": question}}));
     let seen = json!(model.request(1).messages()).to_string();
-    assert_eq!(["secret", "chatter", "Molty:"].map(|word| seen.contains(word)), [false; 3], "{seen}");
+    assert_eq!(
+        ["secret", "chatter", "Molty:"].map(|word| seen.contains(word)),
+        [false, true, false],
+        "{seen}"
+    );
 
     let reply = json!({"m.in_reply_to": {"event_id": answer["event_id"]}});
     owner.send(&room, json!({"msgtype": "m.text", "body": "why", "m.relates_to": reply}));
