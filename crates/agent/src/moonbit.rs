@@ -3,8 +3,6 @@
 use std::path::Path;
 
 pub use moltbot_moonbit::{DECLARATIONS, Error, Progress, Syntax, VERSION, install};
-use moltbot_policy::Grant;
-use moltbot_store::grants;
 
 use crate::tools::Scope;
 
@@ -26,7 +24,7 @@ pub(crate) async fn check_syntax(scope: &Scope, name: &str, source: &[u8]) -> Sy
 }
 
 async fn can_plant(scope: &Scope) -> Result<impl Fn(&Path) -> bool + Sync, moltbot_store::Error> {
-    let lasting = grants::list::<Grant>(scope.broker.database(), Some(&scope.agent)).await?;
-    let grants: Vec<_> = lasting.into_iter().map(|stored| stored.grant).collect();
+    let session = scope.occasion.session.as_ref().map(|key| key.as_str());
+    let grants = scope.broker.lasting_grants(&scope.agent, session).await?;
     Ok(move |path: &Path| scope.policy.agent_can_plant(path, &grants))
 }

@@ -7,7 +7,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use moltbot_policy::{Access, Decision, FileRequest, Grant, Policy, Verdict};
 use moltbot_store::audit::Actor;
-use moltbot_store::grants::{self, StoredGrant};
+use moltbot_store::grants;
 use tokio::sync::watch;
 
 pub(crate) use self::folder::FolderReads;
@@ -232,11 +232,8 @@ impl Gate {
         Err(denial(&mut state, refusal))
     }
 
-    /// The grants that outlast a run: the agent's, and the session's project.
     pub async fn lasting_grants(&self) -> Result<Vec<Grant>, Error> {
-        let stored = grants::list::<Grant>(self.broker.database(), Some(&self.caller.agent)).await?;
-        let project = self.caller.session.as_ref().and_then(|session| self.broker.projects().grant(session));
-        Ok(stored.into_iter().map(|StoredGrant { grant, .. }| grant).chain(project).collect())
+        Ok(self.broker.lasting_grants(&self.caller.agent, self.caller.session.as_deref()).await?)
     }
 
     /// Adds the lasting grants to those that the run knows.

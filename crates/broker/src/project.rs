@@ -28,7 +28,7 @@ struct Answer {
 
 impl Answers {
     /// What every run of `session` holds.
-    pub fn grant(&self, session: &str) -> Option<Grant> {
+    fn grant(&self, session: &str) -> Option<Grant> {
         let answers = self.all();
         let answer = answers.iter().find(|answer| answer.session == session && answer.is_yes)?;
         Some(Grant::Write { path: answer.folder.clone() })
@@ -53,6 +53,17 @@ impl Answers {
 }
 
 impl Broker {
+    /// The grants that outlast a run: the agent's, and the session's project.
+    pub async fn lasting_grants(
+        &self,
+        agent: &str,
+        session: Option<&str>,
+    ) -> Result<Vec<Grant>, moltbot_store::Error> {
+        let stored = grants::list::<Grant>(self.database(), Some(agent)).await?;
+        let project = session.and_then(|session| self.projects().grant(session));
+        Ok(stored.into_iter().map(|stored| stored.grant).chain(project).collect())
+    }
+
     /// Forgets what the owner answered about the project of `session`.
     pub fn leave_project(&self, session: &str) {
         self.projects().all().retain(|answer| answer.session != session);
@@ -77,8 +88,7 @@ impl Run {
             Err(error) => return Err(error),
         };
         // A copy of a rule or of a lasting grant would survive its removal.
-        let lasting = grants::list::<Grant>(gate.broker.database(), Some(&gate.caller.agent)).await?;
-        let lasting: Vec<_> = lasting.into_iter().map(|stored| stored.grant).collect();
+        let lasting = gate.broker.lasting_grants(&gate.caller.agent, None).await?;
         if self.policy().decide_file(whole, &lasting).verdict != Verdict::Allow {
             gate.broker.projects().keep(Answer { session, folder, is_yes });
         }

@@ -4,8 +4,6 @@ use std::ffi::OsStr;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
-use moltbot_policy::Grant;
-use moltbot_store::grants;
 use serde::{Deserialize, Serialize};
 
 use super::Containment;
@@ -55,9 +53,8 @@ impl Run {
     /// The first of `names` that is installed where the agent cannot have put it.
     pub(crate) async fn installed(&self, names: &'static [&str]) -> Result<Option<PathBuf>, Error> {
         let caller = self.gate().caller.clone();
-        let lasting = grants::list::<Grant>(self.gate().broker.database(), Some(&caller.agent)).await?;
+        let grants = self.gate().lasting_grants().await?;
         blocking(move || {
-            let grants: Vec<_> = lasting.into_iter().map(|stored| stored.grant).collect();
             let folders = Finder::new(&caller.policy, &grants, View::Disk).search_path;
             let mut candidates =
                 names.iter().flat_map(|name| folders.iter().map(move |folder| folder.join(name)));
