@@ -20,7 +20,11 @@ export async function buildSite(web: string, site: string, packages = join(web, 
   }
   await build({
     absWorkingDir: web,
-    entryPoints: { app: "src/main.ts", "canvas-frame": "src/canvas/frame.ts" },
+    entryPoints: {
+      app: "src/main.ts",
+      "canvas-frame": "src/canvas/frame.ts",
+      "canvas-surfaces": "src/canvas/surfaces.ts",
+    },
     outdir: site,
     chunkNames: "chunks/[name]-[hash]",
     nodePaths: [packages],

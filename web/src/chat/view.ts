@@ -7,11 +7,13 @@ import { customElement, property, state } from "lit/decorators.js";
 import { keyed } from "lit/directives/keyed.js";
 import { ref } from "lit/directives/ref.js";
 import { repeat } from "lit/directives/repeat.js";
+import { canvasEntries } from "../canvas/inline.ts";
 import { gateway } from "../gateway/operator.ts";
 import { href } from "../shell/router.ts";
 import { AppElement } from "../ui/element.ts";
 import { iconButton } from "../ui/icons.ts";
 import { words } from "../ui/language.ts";
+import { Query } from "../ui/query.ts";
 import { attempt } from "../ui/toast.ts";
 import type { Composer } from "./composer.ts";
 import { Conversation, type Run } from "./conversation.ts";
@@ -62,6 +64,7 @@ export class Chat extends AppElement {
   #conversation!: Conversation;
   #unfollow?: () => void;
   #scrollTop = 0;
+  readonly #canvas = new Query(this, () => this.#loadCanvas(), ["canvas.changed", "sessions.changed"]);
   readonly #growth = new ResizeObserver(() => this.isAtEnd && this.#scrollToEnd());
 
   connectedCallback() {
@@ -82,6 +85,12 @@ export class Chat extends AppElement {
     };
     this.#unfollow = this.#conversation.follow();
     this.isAtEnd = true;
+    this.#canvas.value = undefined;
+    this.#canvas.refresh();
+  }
+
+  async #loadCanvas() {
+    return canvasEntries(await gateway.call("canvas.get", { sessionKey: this.#conversation.key }));
   }
 
   get #composer() {
@@ -163,7 +172,9 @@ export class Chat extends AppElement {
     const conversation = this.#conversation;
     const { key, defaults, error, hasEarlier, running } = conversation;
     if (error) return failure(error);
-    const entries = entriesOf(conversation).sort((a, b) => a.timestamp - b.timestamp);
+    const entries = [...entriesOf(conversation), ...(this.#canvas.value ?? [])].sort(
+      (a, b) => a.timestamp - b.timestamp,
+    );
     const [runs, letters] = [[...conversation.runs.values()], unsent(key)];
     if (defaults && entries.length + runs.length + letters.length === 0) {
       return welcome((message) => this.#composer?.fill({ message }));
