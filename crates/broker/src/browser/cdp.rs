@@ -68,7 +68,11 @@ impl Cdp {
             while let Some(bytes) = stream.next().await {
                 let Some(message) = parse(&bytes) else { continue };
                 match message.id {
-                    Some(id) => drop(lock(&link.waiting).remove(&id).map(|caller| caller.send(message))),
+                    Some(id) => {
+                        if let Some(caller) = lock(&link.waiting).remove(&id) {
+                            drop(caller.send(message));
+                        }
+                    }
                     None => drop(announce.send(message)),
                 }
             }
