@@ -17,10 +17,8 @@ const say = words({
   zh: { open: "在新标签页中打开", sent: (name: string) => `已发送“${name}”` },
 });
 
-let renderer: Promise<unknown> | undefined;
-
 export function canvasEntries({ sessionKey, surfaces, page }: CanvasGetResult): Entry[] {
-  if (surfaces.length > 0) renderer ??= attempt(import("../a2ui/surface.ts"));
+  if (surfaces.length > 0) attempt(import("../a2ui/surface.ts"));
   const send = (action: Action) => gateway.call("canvas.action", { ...action, sessionKey });
   const entries = surfaces.map((surface) => ({
     id: `surface-${surface.serial}`,
@@ -61,7 +59,7 @@ export function canvasAction(text: string) {
     const rows = Object.entries({ ...data, ...context }).map(
       ([key, value]) => html`<dt>${key}</dt><dd>${shown(value)}</dd>`,
     );
-    return html`<details class="canvas-action"><summary>${say.sent(String(name))}</summary><dl>${rows}</dl></details>`;
+    return html`<details class="bubble canvas-action"><summary>${say.sent(String(name))}</summary><dl>${rows}</dl></details>`;
   } catch {
     return undefined;
   }

@@ -1,6 +1,7 @@
 import "./markdown.ts";
 import "../activity/step.ts";
 import { html, nothing } from "lit";
+import { canvasAction } from "../canvas/inline.ts";
 import { visible } from "../ui/format.ts";
 import { icon } from "../ui/icons.ts";
 import { words } from "../ui/language.ts";
@@ -84,6 +85,8 @@ function userBlock(block: Block) {
   if (block.type !== "text" || !block.text) return nothing;
   const file = ATTACHED_FILE.exec(block.text);
   if (file) return fileChip(file[1]);
+  const action = canvasAction(block.text);
+  if (action) return action;
   const [line = "", sender] = SENDER.exec(block.text) ?? [];
   return html`${sender ? html`<span class="muted small" title=${line}>${visible(sender)}</span>` : nothing}
     <p class="bubble verbatim" dir="auto">${block.text.slice(line.length)}</p>`;
