@@ -11,6 +11,8 @@ use super::{drained, home_on, obedient};
 const CHATS: u32 = 12;
 const PARTS: usize = 4;
 const KILLS: u64 = 12;
+/// A turn that is cut off more often is given up, as the likely cause.
+const KILLS_DURING_TURNS: u64 = 3;
 
 #[test]
 fn a_turn_that_is_resumed_finishes_its_preview_and_answers_once() {
@@ -66,6 +68,12 @@ fn under_kills_no_part_is_repeated_and_none_goes_missing_unlisted() {
         socket.call("chat.send", run);
     }
     for kill in 0..KILLS {
+        if kill == KILLS_DURING_TURNS {
+            let mut socket = gateway.connect();
+            for chat in 1..=CHATS {
+                assert_eq!(socket.call("agent.wait", json!({"runId": format!("s{chat}")}))["status"], "ok");
+            }
+        }
         let seen = app.stage().shown().len();
         wait_until("another part is sent", || {
             app.stage().shown().len() > seen
@@ -76,9 +84,6 @@ fn under_kills_no_part_is_repeated_and_none_goes_missing_unlisted() {
     }
 
     let mut socket = gateway.connect();
-    for chat in 1..=CHATS {
-        assert_eq!(socket.call("agent.wait", json!({"runId": format!("s{chat}")}))["status"], "ok");
-    }
     let failed = drained(&mut socket);
     for chat in 1..=CHATS {
         let shown = app.stage().texts(Chat::Direct(chat));
