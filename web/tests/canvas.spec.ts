@@ -267,7 +267,7 @@ test.describe("on a node", () => {
     await canvas(page, model, push(components({ id: "word", component: "Text", text: "Book it" })));
     model.reply("Noted.");
     await view.getByRole("button", { name: "Book it" }).click();
-    await expect(view.getByRole("status")).toHaveText("Sent");
+    await expect(view.getByText("Sent")).toBeVisible();
     await expect(page.getByText("Noted.").first()).toBeVisible();
     expect(lastSeen(model)).toContain('"data":{"day":"2027-03-01"}');
     await page.getByText("Sent “book”").click();

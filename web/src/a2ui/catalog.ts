@@ -40,9 +40,14 @@ function redrawn(
   return { ...official, element: Redrawn };
 }
 
-/** `official` shows a label, but does not tie it to its inputs. */
+/** `official` shows a label, but does not tie it to its inputs, nor note that the user has been there. */
 function labelled(official: WebComponentImplementation): WebComponentImplementation {
   class Labelled extends (official.element as new () => A2uiLitElement) {
+    constructor() {
+      super();
+      this.addEventListener("focusout", () => this.toggleAttribute("data-visited", true));
+    }
+
     protected updated(changed: PropertyValues) {
       super.updated(changed);
       const { label } = (this.controller?.props ?? {}) as Props;
@@ -82,6 +87,16 @@ const capitalize = createFunctionImplementation(
   ({ value }) => text(value).replace(/^./u, (first) => first.toUpperCase()),
 );
 
+/** The official one takes the letters of a quoted word, as in `d 'at' h:mm`, for fields. */
+const formatDate = createFunctionImplementation(basic.FormatDateApi, ({ value, format }, context) => {
+  const fill = (format: string) =>
+    format && basic.FormatDateImplementation.execute({ value, format }, context);
+  return text(format)
+    .split("'")
+    .map((part, index) => (index % 2 ? part : fill(part)))
+    .join("");
+});
+
 const changed = [
   redrawn(basic.A2uiText, drawText),
   redrawn(basic.A2uiIcon, drawIcon),
@@ -97,5 +112,5 @@ export const catalog = new Catalog(
   [...basic.basicCatalog.components.values()].map(
     (official) => changed.find(({ name }) => name === official.name) ?? official,
   ),
-  [...basic.BASIC_FUNCTIONS, capitalize],
+  [...basic.BASIC_FUNCTIONS.filter(({ name }) => name !== formatDate.name), formatDate, capitalize],
 );
