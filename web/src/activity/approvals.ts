@@ -60,7 +60,7 @@ export class Approvals extends AppElement {
         @click=${(event: MouseEvent) => this.#answer(event, id, decision)}
       >${say.answers[decision]}</button>`;
     return html`<section class="approval" aria-label=${title}>
-      <h2 role="alert">${icon("shield")}<span class="grow">${title}</span></h2>
+      <h2>${icon("shield")}<span class="grow" role="alert">${title}</span></h2>
       <p>${visible(question?.detail ?? cwd ?? "")}</p>
       <p class="muted small">
         ${question ? html`${say.waiting} <code>${visible(question.label)}</code>` : nothing}

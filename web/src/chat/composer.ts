@@ -154,10 +154,10 @@ export class Composer extends AppElement {
         <input type="file" multiple hidden @change=${this.#pick} />
         ${iconButton("attach", say.attach, () => this.querySelector("input")?.click())}
         <div class="grow settings">${this.settings}</div>
-        <button type="button" class="square" aria-label=${say.stop} title=${say.stop} ?hidden=${!this.isBusy} @click=${stop}>
+        <button type="button" class="square stop" aria-label=${say.stop} title=${say.stop} ?hidden=${!this.isBusy} @click=${stop}>
           ${icon("stop")}
         </button>
-        <button class="primary square" aria-label=${say.send} title=${say.send} ?disabled=${this.#isEmpty}>
+        <button class="primary square" aria-label=${say.send} title=${say.send} ?disabled=${this.#isEmpty} ?hidden=${this.isBusy && this.#isEmpty}>
           ${icon("send")}
         </button>
       </div>

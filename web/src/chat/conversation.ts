@@ -81,7 +81,7 @@ export class Conversation {
       ),
       gateway.on(
         "session.message",
-        ours(({ message }) => this.#store(message as Message)),
+        ours(({ message }) => this.#store(message as unknown as Message)),
       ),
       gateway.on(
         "sessions.changed",
@@ -127,7 +127,7 @@ export class Conversation {
     const history = await gateway.call("chat.history", { sessionKey: this.key, limit });
     // A message that was announced meanwhile may or may not be in the answer.
     const meanwhile = this.messages.filter((message) => !before.has(message));
-    this.messages = history.messages as Message[];
+    this.messages = history.messages as unknown as Message[];
     for (const message of meanwhile) this.#store(message);
     this.session = history.sessionInfo;
     this.defaults = history.defaults ?? {};
@@ -136,9 +136,17 @@ export class Conversation {
 
   async #loadRuns() {
     const pending = await gateway.call("chat.pending", { sessionKey: this.key });
+    const heard = this.messages.findLast(({ role }) => role === "user");
+    const isCommand = (text: string) => text.startsWith("/") && !(heard && textOf(heard).startsWith(text));
     const runs = pending.map(({ runId: id, isRunning, message, reply }): [string, Run] => [
       id,
-      { ...this.runs.get(id), id, isRunning, reply, message: isRunning ? undefined : message },
+      {
+        ...this.runs.get(id),
+        id,
+        isRunning,
+        reply,
+        message: isRunning && !isCommand(message) ? undefined : message,
+      },
     ]);
     this.runs = new Map(runs);
   }

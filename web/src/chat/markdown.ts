@@ -5,9 +5,26 @@ import "./picture.ts";
 import { decodeHTMLStrict } from "entities/decode";
 import { html, nothing } from "lit";
 import { customElement, property } from "lit/decorators.js";
-import { Lexer, type MarkedToken, type Token, type Tokens } from "marked";
+import { Marked, type MarkedToken, type Token, type Tokens } from "marked";
 import { AppElement } from "../ui/element.ts";
 import { codeBlock } from "./code.ts";
+
+/** CommonMark wants a space beside bold text that starts or ends in punctuation, and Chinese has no spaces. */
+const UNSPACED_BOLD = /^\*\*(?!\s)([^*\n`]*[\u2018-\u201d\u3001-\u303f\uff01-\uff5e])\*\*(?!\*)/;
+
+const parser = new Marked({
+  breaks: true,
+  extensions: [
+    {
+      name: "unspacedBold",
+      level: "inline",
+      tokenizer(source) {
+        const [raw, text] = UNSPACED_BOLD.exec(source) ?? [];
+        return raw && text ? { type: "strong", raw, tokens: this.lexer.inlineTokens(text) } : undefined;
+      },
+    },
+  ],
+});
 
 @customElement("molt-markdown")
 export class Markdown extends AppElement {
@@ -15,7 +32,7 @@ export class Markdown extends AppElement {
 
   render() {
     try {
-      return all(Lexer.lex(this.text, { gfm: true, breaks: true }));
+      return all(parser.lexer(this.text));
     } catch {
       // Nested beyond the stack.
       return html`<p class="verbatim">${this.text}</p>`;

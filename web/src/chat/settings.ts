@@ -14,7 +14,7 @@ const say = words({
     thinking: "Thinking level",
     level: (name: string) => `Thinking: ${name}`,
     levels: {
-      "": "default",
+      "": "auto",
       off: "off",
       minimal: "minimal",
       low: "low",
@@ -45,7 +45,10 @@ export class ChatSettings extends AppElement {
     const listed = this.#models.value?.models.map(({ provider, id }) => `${provider}/${id}`) ?? [];
     const names = new Set([this.defaultModel, ...listed, picked].filter(Boolean));
     const choice = (name: string) => (name === this.defaultModel ? "" : name);
-    const models = [...names].map((name) => [choice(name), name]);
+    // A phone has little room, so the provider is named only where there are several.
+    const providers = new Set([...names].map((name) => name.split("/")[0]));
+    const shown = (name: string) => (providers.size > 1 ? name : name.slice(name.indexOf("/") + 1));
+    const models = [...names].map((name) => [choice(name), shown(name)]);
     const levels = Object.entries(say.levels).map(([level, name]) => [level, say.level(name)]);
     return [
       this.#select("model", say.model, models, choice(picked)),

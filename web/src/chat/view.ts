@@ -25,6 +25,9 @@ import { welcome } from "./welcome.ts";
 /** Within this many pixels of the end, the view follows what is added. */
 const NEAR_END = 60;
 
+const isNearEnd = ({ scrollHeight, scrollTop, clientHeight }: Element) =>
+  scrollHeight - scrollTop - clientHeight < NEAR_END;
+
 const say = words({
   en: {
     title: "Chat",
@@ -65,7 +68,9 @@ export class Chat extends AppElement {
   #unfollow?: () => void;
   #scrollTop = 0;
   readonly #canvas = new Query(this, () => this.#loadCanvas(), ["canvas.changed", "sessions.changed"]);
-  readonly #growth = new ResizeObserver(() => this.isAtEnd && this.#scrollToEnd());
+  readonly #growth = new ResizeObserver(([{ target }]) => {
+    if (this.isAtEnd || isNearEnd(target.closest(".scroller") ?? target)) this.#scrollToEnd();
+  });
 
   connectedCallback() {
     super.connectedCallback();
@@ -110,10 +115,15 @@ export class Chat extends AppElement {
 
   /** Only scrolling up leaves the end. The text may also have grown since the view last followed it. */
   #scrolled({ target }: Event) {
-    const { scrollHeight, scrollTop, clientHeight } = target as Element;
-    const isNear = scrollHeight - scrollTop - clientHeight < NEAR_END;
+    const { scrollTop } = target as Element;
+    const isNear = isNearEnd(target as Element);
     if (isNear || scrollTop < this.#scrollTop) this.isAtEnd = isNear;
     this.#scrollTop = scrollTop;
+  }
+
+  /** What the user unfolds stays under their pointer. */
+  #clicked({ target }: Event) {
+    if ((target as Element).closest("details:not([open]) > summary, .unfold")) this.isAtEnd = false;
   }
 
   #sent({ detail }: CustomEvent<string>) {
@@ -149,7 +159,7 @@ export class Chat extends AppElement {
       html`<div class="chat" @dragover=${this.#drop} @drop=${this.#drop}>
         <h1 class="unseen">${say.title}</h1>
         <div class="scroller" @scroll=${this.#scrolled} ${ref(this.#watch)}>
-          <div class="column">${this.#transcript()}</div>
+          <div class="column" @click=${this.#clicked}>${this.#transcript()}</div>
         </div>
         <p class="unseen" role="status">${this.announcement}</p>
         <div class="dock">
@@ -203,7 +213,7 @@ export class Chat extends AppElement {
   #waiting(run: Run) {
     if (run.message === undefined) return nothing;
     const queued = html`<p class="row muted small pending">
-      ${say.queued}<button class="plain small" @click=${() => this.#stop(run)}>${say.cancel}</button>
+      <span class="badge">${say.queued}</span><button class="plain small" @click=${() => this.#stop(run)}>${say.cancel}</button>
     </p>`;
     return fromUser([{ type: "text", text: run.message }], run.isRunning ? nothing : queued);
   }

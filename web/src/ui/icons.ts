@@ -26,7 +26,7 @@ const PATHS = {
   settings: "M4 8h9M17 8h3M4 16h3M11 16h9M15 6v4M9 14v4",
   shield: "M12 3l7 3v6c0 4-3 7-7 9-4-2-7-5-7-9V6z",
   spark: "M12 4l2 6 6 2-6 2-2 6-2-6-6-2 6-2z",
-  stop: "M8 8h8v8H8z",
+  stop: "M7 7h10v10H7z",
   theme: "M12 4a8 8 0 1 0 0 16 8 8 0 0 0 0-16zM12 4v16M12 9l5-3M12 14l7.5-4.5M12 19l8-5",
   trash: "M5 7h14M10 7V4h4v3M7 7l1 13h8l1-13",
   undo: "M9 5 4 10l5 5M4 10h11a5 5 0 0 1 0 10h-3",
