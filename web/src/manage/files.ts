@@ -134,7 +134,7 @@ export class Files extends AppElement {
         (result) =>
           result && [
             list(
-              result.entries,
+              result.entries.filter(({ name }) => name !== ".git"),
               ({ name }) => name,
               (entry) => this.#entry(entry),
               say.emptyFolder,

@@ -114,6 +114,10 @@ export class JobForm extends AppElement {
     this.isSending = false;
   }
 
+  #clearError() {
+    this.error = "";
+  }
+
   #finish() {
     this.dispatchEvent(new Event("done"));
   }
@@ -128,7 +132,7 @@ export class JobForm extends AppElement {
   }
 
   render() {
-    return html`<form class="card stack" aria-label=${say.title} @submit=${this.#add}>
+    return html`<form class="card stack" aria-label=${say.title} @submit=${this.#add} @input=${this.#clearError}>
       <h2>${say.title}</h2>
       <div class="pair">
         ${this.#select("kind", say.kinds)}

@@ -32,7 +32,7 @@ const say = words({
     revoke: "Revoke",
     agent: (id: string) => `agent ${id}`,
     audit: "Audit log",
-    search: "Search paths, hosts and programs",
+    search: "Search requests",
     verdict: "Decision",
     all: "All decisions",
     verdicts: { allow: "Allowed", ask: "Asked", deny: "Refused" } as Record<string, string>,
@@ -48,7 +48,7 @@ const say = words({
     revoke: "撤销",
     agent: (id) => `智能体 ${id}`,
     audit: "审计日志",
-    search: "搜索路径、主机或程序",
+    search: "搜索请求",
     verdict: "结果",
     all: "全部结果",
     verdicts: { allow: "已允许", ask: "已询问", deny: "已拒绝" },
@@ -134,5 +134,5 @@ function request({ at, agentId, sessionKey, label, origins, action, resource, ve
       ${badge(say.verdicts[verdict] ?? verdict, TONES[verdict])}
     </div>
     <p class="small ${verdict === "allow" ? "muted" : ""}">${visible(reason)}</p>
-    ${facts(when(at), name(label), who, origins.length && say.after(visible(origins.join(", "))))}`;
+    ${facts(when(at), label !== `${action} ${resource}` && name(label), who, origins.length && say.after(visible(origins.join(", "))))}`;
 }

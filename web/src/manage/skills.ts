@@ -43,7 +43,7 @@ const say = words({
     save: "Save key",
     saved: "The key is saved.",
     approved: "Allowed",
-    unapproved: "Not yet allowed",
+    unapproved: "Waits for “moltbot skills approve”",
   },
   zh: {
     lead: "教智能体完成某类工作的说明。可用“moltbot skills install”添加更多。",
@@ -63,7 +63,7 @@ const say = words({
     save: "保存密钥",
     saved: "密钥已保存。",
     approved: "已允许",
-    unapproved: "尚未允许",
+    unapproved: "需运行“moltbot skills approve”批准",
   },
 });
 

@@ -18,9 +18,10 @@ const say = words({
     measure: "Measure",
     measures: { costUsd: "Cost", tokens: "Tokens" },
     today: "Today",
-    of: (limit: string) => `of ${limit}`,
+    of: { costUsd: (limit: string) => `of ${limit}`, tokens: (limit: string) => `of ${limit} tokens` },
     total: "In this period",
-    totals: (calls: string, tokens: string) => `${calls} calls · ${tokens} tokens`,
+    totals: (calls: string, tokens: string) =>
+      `${calls} ${calls === "1" ? "call" : "calls"} · ${tokens} tokens`,
     byDay: "By day",
     budget: (limit: string) => `Daily budget: ${limit}`,
     above: " (far above the chart)",
@@ -48,7 +49,7 @@ const say = words({
     measure: "指标",
     measures: { costUsd: "费用", tokens: "Token 数" },
     today: "今天",
-    of: (limit) => `/ ${limit}`,
+    of: { costUsd: (limit) => `/ ${limit}`, tokens: (limit) => `/ ${limit} token` },
     total: "本期合计",
     totals: (calls, tokens) => `${calls} 次调用 · ${tokens} token`,
     byDay: "每日用量",
@@ -147,7 +148,7 @@ function summary(report: UsageResult) {
   const gauge = (measure: Measure) => {
     const [spent, limit] = [sum(today, measure), limitOf(report, measure)];
     if (limit == null) return nothing;
-    return html`<p><span class="figure">${FORMATS[measure](spent)}</span> <span class="muted">${say.of(FORMATS[measure](limit))}</span></p>
+    return html`<p><span class="figure">${FORMATS[measure](spent)}</span> <span class="muted">${say.of[measure](FORMATS[measure](limit))}</span></p>
       <progress class=${spent >= limit * NEARLY_SPENT ? "spent" : ""} aria-label=${say.measures[measure]} max=${limit} value=${spent}></progress>`;
   };
   return html`<div class="pair">
