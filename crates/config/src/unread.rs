@@ -84,7 +84,7 @@ fn changes_nothing(keys: &[&str], value: &Value) -> bool {
 fn inherited_keys(parents: &[&str]) -> &'static str {
     match parents {
         [] => {
-            "approvals attachments audio auth broadcast budget canvasHost \
+            "approvals attachments audio auth broadcast budget \
              diagnostics discovery env identity logging media memory nodeHost routing \
              secrets talk tts ui web"
         }
