@@ -34,6 +34,7 @@ pub struct Config {
     pub hooks: crate::HookSettings,
     pub channels: crate::Channels,
     pub send_policy: crate::SendPolicy,
+    pub talk: crate::TalkSettings,
     /// What the owner should be told, once.
     pub warnings: Vec<Diagnostic>,
     /// The config file, present or not, with its includes and the `.env` files that were read. Whoever can
@@ -49,6 +50,8 @@ pub struct Config {
     pub(crate) gateway: schema::Gateway,
     pub(crate) bindings: Vec<crate::bindings::Binding>,
     pub(crate) memory_search: crate::memory::MemorySearch,
+    pub(crate) audio: crate::speech::Audio,
+    pub(crate) tts: crate::speech::Tts,
 }
 
 impl Config {
@@ -149,7 +152,9 @@ impl Config {
                 policy,
                 session,
                 skills,
+                talk,
                 tools,
+                tts,
             },
             unread,
         ) = document::deserialize(&root)?;
@@ -182,6 +187,9 @@ impl Config {
             plugins,
             mcp,
             web: tools.web,
+            talk,
+            audio: tools.media.audio,
+            tts: tts.unwrap_or(messages.tts),
             cron,
             hooks,
             browser,

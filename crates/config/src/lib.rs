@@ -34,6 +34,7 @@ mod sandbox;
 mod schema;
 mod send_policy;
 mod skills;
+mod speech;
 mod spellings;
 mod team;
 mod text_file;
@@ -69,6 +70,7 @@ pub use queue::{QueueMode, QueueSettings};
 pub use sandbox::{SandboxMode, SandboxMount, SandboxScope, SandboxSettings, WorkspaceAccess};
 pub use send_policy::{ChatType, SendPolicy};
 pub use skills::{SkillEntry, SkillSettings};
+pub use speech::{SpeechEngine, SpeechProgram, TalkSettings};
 pub use team::TeamSettings;
 pub use unattended::{
     ActiveHours, CronSettings, GithubHook, HeartbeatSettings, HookSettings, parse_duration,

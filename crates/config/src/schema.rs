@@ -31,7 +31,9 @@ pub(crate) struct Root {
     pub policy: Rules,
     pub session: Session,
     pub skills: crate::SkillSettings,
+    pub talk: crate::TalkSettings,
     pub tools: Tools,
+    pub tts: Option<crate::speech::Tts>,
 }
 
 #[derive(Default, Deserialize)]
@@ -45,6 +47,7 @@ pub(crate) struct Session {
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct Tools {
     pub agent_to_agent: crate::team::AgentToAgent,
+    pub media: crate::speech::Media,
     pub web: crate::WebSettings,
 }
 
@@ -141,6 +144,8 @@ pub(crate) struct GatewayAuth {
 pub(crate) struct Messages {
     pub group_chat: crate::channels::GroupChat,
     pub queue: Queue,
+    /// The older place of `tts`.
+    pub tts: crate::speech::Tts,
 }
 
 #[derive(Default, Deserialize)]

@@ -72,6 +72,8 @@ fn changes_nothing(keys: &[&str], value: &Value) -> bool {
     match (keys, value) {
         (["$schema" | "meta" | "wizard" | "update" | "telemetry"], _) => true,
         (["hooks", "path"], Value::Text(path)) => path == "/hooks",
+        // A `command` says as much.
+        (["tools", "media", "audio", "models", _, "type"], _) => true,
         (["models", "mode"], Value::Text(mode)) => mode == "merge",
         // Most compatibility switches turn off request fields that Moltbot never sends.
         (["models", "providers", _, "models", _, "compat", _], _) => true,
@@ -86,7 +88,7 @@ fn inherited_keys(parents: &[&str]) -> &'static str {
         [] => {
             "approvals attachments audio auth broadcast budget \
              diagnostics discovery env identity logging media memory nodeHost routing \
-             secrets talk tts ui web"
+             secrets ui web"
         }
         ["browser"] => {
             "color controlUrl defaultProfile evaluateEnabled extraArgs profiles remoteCdpHandshakeTimeoutMs \
@@ -98,6 +100,20 @@ fn inherited_keys(parents: &[&str]) -> &'static str {
         [.., "sandbox", "docker"] => {
             "apparmorProfile capDrop containerPrefix dns extraHosts memorySwap readOnlyRoot seccompProfile \
              setupCommand tmpfs ulimits user workdir"
+        }
+        ["talk"] => {
+            "apiKey modelId outputFormat provider providers realtime speechLocale voiceAliases voiceId"
+        }
+        [.., "tts"] => {
+            "auto edge elevenlabs enabled maxTextLength microsoft mode modelOverrides prefsPath summaryModel timeoutMs"
+        }
+        [.., "tts", "providers", _] | [.., "tts", "openai"] => {
+            "cwd enabled env instructions lang modelId outputFormat speakerVoiceId speed timeoutMs voiceId"
+        }
+        ["tools", "media"] => "concurrency image models video",
+        ["tools", "media", "audio", ..] => {
+            "attachments baseUrl capabilities echoFormat echoTranscript headers language maxBytes maxChars profile \
+             prompt providerOptions scope timeoutSeconds"
         }
         ["cron"] => "failureAlert maxConcurrentRuns retry runLog sessionRetention store webhook webhookToken",
         ["hooks"] => {
@@ -122,7 +138,7 @@ fn inherited_keys(parents: &[&str]) -> &'static str {
         ["gateway"] => "controlUi",
         ["gateway", "nodes"] => "browser pairing",
         ["tools"] => {
-            "allow alsoAllow byProvider deny elevated exec fs links loopDetection media message profile sandbox \
+            "allow alsoAllow byProvider deny elevated exec fs links loopDetection message profile sandbox \
              sessions subagents"
         }
         ["agent" | "agents", .., "subagents"] => {
@@ -144,7 +160,7 @@ fn inherited_keys(parents: &[&str]) -> &'static str {
             "forceFlushTranscriptBytes prompt softThresholdTokens systemPrompt"
         }
         ["messages"] => {
-            "ackReaction ackReactionScope inbound messagePrefix removeAckAfterReply responsePrefix tts"
+            "ackReaction ackReactionScope inbound messagePrefix removeAckAfterReply responsePrefix"
         }
         ["messages", "groupChat"] => "visibleReplies",
         ["commands"] => {

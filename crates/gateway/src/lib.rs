@@ -31,6 +31,7 @@ mod presence;
 mod reload;
 mod server;
 mod socket;
+mod speech;
 mod status;
 mod stored;
 mod tailscale;
@@ -50,6 +51,7 @@ pub use self::error::Error;
 pub use self::logs::{LogFile, tail_log};
 pub use self::methods::{schema, skill_rows};
 pub use self::server::Gateway;
+pub use self::speech::{Speech, SpeechError};
 pub use self::status::status;
 
 /// What a gateway's connections and lanes have in common.
@@ -67,6 +69,7 @@ struct Shared {
     outbox: outbox::Outbox,
     pages: pages::Pages,
     cron: cron::Cron,
+    conversations: speech::Conversations,
     connections: TaskTracker,
     /// Fires once the last run has ended and connections are to close.
     closing: CancellationToken,

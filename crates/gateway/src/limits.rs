@@ -62,6 +62,11 @@ pub const TRIES: u32 = 4;
 /// How many of those tries it may make beside other messages that have made as many.
 pub const TRIES_IN_COMPANY: u32 = 1;
 
+/// Of one `talk.audio`: ten seconds.
+pub const SOUND_BYTES: usize = 10 * 2 * moltbot_voice::SAMPLE_RATE as usize;
+pub const WAKE_WORDS: usize = 32;
+pub const WAKE_WORD_CHARS: usize = 64;
+
 pub const HISTORY_DEFAULT_MESSAGES: usize = 200;
 pub const HISTORY_MESSAGES: usize = 1000;
 pub const HISTORY_BYTES: usize = 6 * MIB;

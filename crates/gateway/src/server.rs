@@ -57,6 +57,7 @@ impl Gateway {
             outbox: Default::default(),
             pages: Default::default(),
             cron: Cron::new(clock),
+            conversations: Default::default(),
             connections: Default::default(),
             closing: Default::default(),
         });

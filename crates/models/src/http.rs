@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
-use reqwest::{Response, redirect};
+use reqwest::{RequestBuilder, Response, redirect};
 use tokio::sync::OnceCell;
 use url::Url;
 
@@ -20,6 +20,13 @@ pub(crate) struct Pools([[OnceCell<reqwest::Client>; 2]; 2]);
 
 impl Pools {
     pub async fn post(&self, model: &Model, outgoing: Outgoing) -> Result<Response, Failure> {
+        let request = self.prepare(model, &outgoing).await?.json(&outgoing.body);
+        drop(outgoing);
+        request.send().await.map_err(Failure::unreachable)
+    }
+
+    /// A request that lacks only its body.
+    pub async fn prepare(&self, model: &Model, outgoing: &Outgoing) -> Result<RequestBuilder, Failure> {
         let mut url = endpoint(&model.base_url, &outgoing.path);
         for (name, value) in outgoing.query {
             url.query_pairs_mut().append_pair(name, value);
@@ -29,9 +36,7 @@ impl Pools {
         let pool = &self.0[usize::from(direct)][usize::from(tls)];
         let client =
             pool.get_or_try_init(|| async { build(direct, tls) }).await.map_err(Failure::unreachable)?;
-        let request = client.post(url).headers(headers(model, &outgoing)?).json(&outgoing.body);
-        drop(outgoing);
-        request.send().await.map_err(Failure::unreachable)
+        Ok(client.post(url).headers(headers(model, outgoing)?))
     }
 }
 

@@ -6,6 +6,7 @@
 //! files, sessions or what a tool does.
 
 mod anthropic;
+mod audio;
 mod choose;
 mod client;
 mod definition;

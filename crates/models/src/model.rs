@@ -48,6 +48,10 @@ impl Model {
         self.thinking.filter(|_| self.reasons)
     }
 
+    pub fn is_on_this_machine(&self) -> bool {
+        is_loopback(&self.base_url)
+    }
+
     pub(crate) fn bearer(&self) -> Option<Header> {
         self.key.as_ref().map(|key| ("authorization", format!("Bearer {}", key.expose())))
     }

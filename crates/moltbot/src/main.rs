@@ -6,6 +6,7 @@ mod link;
 mod records;
 mod signals;
 mod terminal;
+mod voice;
 
 use std::io;
 use std::process::ExitCode;

@@ -51,6 +51,7 @@ mod sessions;
 mod skills;
 mod status;
 mod system;
+mod talk;
 mod workspace;
 
 pub use agent::{AgentRun, AgentRunResult, AgentWait, AgentWaitResult, WaitStatus};
@@ -138,6 +139,9 @@ pub use status::{
     SessionStatus, SessionsHealth, SessionsStatus, Status, StatusResult,
 };
 pub use system::{Shutdown, Tick};
+pub use talk::{
+    TalkAudio, TalkReceipt, TalkSay, TalkStart, TalkStop, TalkUpdate, VoiceWakeGet, VoiceWakeSet, WakeWords,
+};
 pub use workspace::{
     WorkspaceEntry, WorkspaceFile, WorkspaceList, WorkspaceListResult, WorkspaceMatch, WorkspacePath,
     WorkspaceRead, WorkspaceSearch, WorkspaceSearchResult, WorkspaceWrite, WorkspaceWriteResult,

@@ -68,6 +68,9 @@ impl Place {
                 | ["hooks", "token"]
                 | ["hooks", "github", "secret"]
                 | [.., "memorySearch", "remote", "apiKey"]
+                | [.., "tts", "providers", _, "apiKey"]
+                | [.., "tts", "openai", "apiKey"]
+                | ["tools", "media", "audio", "models", _, "apiKey"]
                 | ["models", "providers", _, "apiKey"]
                 | ["models", "providers", _, "headers" | "apiKeys", _]
         )

@@ -9,12 +9,14 @@ use moltbot_config::AccountKey;
 use tokio::time::sleep;
 
 use super::routing::quoted;
-use crate::{Shared, limits};
+use crate::speech::{SpeechError, transcribe_note};
+use crate::{Shared, describe, limits};
 
 const RETRY_PAUSES: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(4)];
 /// The chat's later messages wait meanwhile.
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 const NAME_CHARS: usize = 100;
+const TRANSCRIPT_CHARS: usize = 20_000;
 
 #[derive(Default)]
 pub struct Fetched {
@@ -31,6 +33,9 @@ pub async fn fetch(shared: &Shared, account: &AccountKey, all: &[Media]) -> Fetc
         match download(shared, account, media, room).await {
             Ok(bytes) => {
                 room = room.saturating_sub(bytes.len() as u64);
+                if media.kind == MediaKind::Voice {
+                    fetched.notes.push(transcript(shared, media, &bytes).await);
+                }
                 fetched.add(media, &name, &bytes);
             }
             Err(error) => fetched.miss(&name, &error.to_string()),
@@ -44,10 +49,6 @@ pub async fn fetch(shared: &Shared, account: &AccountKey, all: &[Media]) -> Fetc
 
 impl Fetched {
     fn add(&mut self, media: &Media, name: &str, bytes: &[u8]) {
-        // Every voice note passes here, so this is the place for its transcript.
-        if media.kind == MediaKind::Voice {
-            self.notes.push("[A voice note is attached. It has not been transcribed.]".into());
-        }
         match Attachment::new(Some(name), media.mime_type.as_deref(), &BASE64_STANDARD.encode(bytes)) {
             Ok(attachment) => self.attachments.push(attachment.always_saved()),
             Err(_) => self.miss(name, "it is empty"),
@@ -58,6 +59,18 @@ impl Fetched {
         let name = quoted(name, NAME_CHARS);
         self.notes.push(format!("[The attached file {name} could not be fetched: {reason}]"));
     }
+}
+
+async fn transcript(shared: &Shared, media: &Media, bytes: &[u8]) -> String {
+    match transcribe_note(shared.config(), media.mime_type.as_deref(), bytes).await {
+        Ok(words) => {
+            return format!("[A voice note is attached. Transcript: {}]", quoted(&words, TRANSCRIPT_CHARS));
+        }
+        Err(SpeechError::NoTranscriber) => {}
+        // The cause may tell of the owner's setup, and the sender may be a guest.
+        Err(error) => tracing::warn!("a voice note was not transcribed: {}", describe(&error)),
+    }
+    "[A voice note is attached. It has not been transcribed.]".into()
 }
 
 async fn download(shared: &Shared, account: &AccountKey, media: &Media, room: u64) -> Result<Vec<u8>, Error> {

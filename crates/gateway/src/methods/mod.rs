@@ -19,6 +19,7 @@ mod recall;
 mod sessions;
 mod skills;
 mod status;
+mod talk;
 mod workspace;
 
 use std::sync::Arc;
@@ -74,6 +75,12 @@ static METHODS: &[Entry] = &[
     Entry::new::<protocol::ChangesUndo>(Scope::Admin),
     Entry::new::<protocol::CanvasGet>(Scope::Read),
     Entry::new::<protocol::CanvasAction>(Scope::Write),
+    Entry::new::<protocol::TalkStart>(Scope::Write),
+    Entry::new::<protocol::TalkAudio>(Scope::Write),
+    Entry::new::<protocol::TalkSay>(Scope::Write),
+    Entry::new::<protocol::TalkStop>(Scope::Write),
+    Entry::new::<protocol::VoiceWakeGet>(Scope::Read),
+    Entry::new::<protocol::VoiceWakeSet>(Scope::Write),
     Entry::new::<protocol::AgentRun>(Scope::Write),
     Entry::new::<protocol::AgentWait>(Scope::Write),
     Entry::new::<protocol::MessageSend>(Scope::Write),
@@ -137,6 +144,8 @@ static EVENTS: &[EventEntry] = &[
     EventEntry::new::<protocol::PresenceEvent>(),
     EventEntry::new::<protocol::CronEvent>(),
     EventEntry::new::<protocol::CanvasChanged>(),
+    EventEntry::new::<protocol::TalkUpdate>(),
+    EventEntry::new::<protocol::WakeWords>(),
     EventEntry::new::<protocol::Tick>(),
     EventEntry::new::<protocol::Shutdown>(),
 ];

@@ -31,7 +31,11 @@ pub(super) async fn perform<'a>(
     let response = |result| serde_json::to_string(&Frame::Response(Response::new(request_id, result)));
     match judge(shared, id, caller, host, &challenge.nonce, request).await {
         // Joining before the client hears that it is in means that it misses no event after that.
-        Ok((peer, hello, _registry)) => Ok(approvals::join(shared, peer, response(Ok(hello))?)),
+        Ok((peer, hello, _registry)) => {
+            let (member, queue) = approvals::join(shared, peer, response(Ok(hello))?);
+            crate::speech::wake::greet(shared, &member);
+            Ok((member, queue))
+        }
         Err(Refusal { error, close }) => {
             let reason = error.message.clone();
             socket.send(Message::text(response(Err(*error))?)).await?;

@@ -39,6 +39,7 @@ mod skills;
 mod start;
 mod status;
 mod system;
+mod talk;
 mod toolchain;
 mod tools;
 mod undo;
@@ -102,6 +103,8 @@ pub enum Command {
     Status(status::Args),
     /// Tell the agent of an event
     System(system::Args),
+    /// Talk to the assistant, and hear it answer
+    Talk(talk::Args),
     /// Install a compiler for another guest language
     Toolchain(toolchain::Args),
     /// Install, list and remove WASI tools
@@ -141,6 +144,7 @@ pub async fn run(command: Option<Command>, config: Config) -> anyhow::Result<Exi
         Some(Command::Skills(args)) => skills::run(args, config).await,
         Some(Command::Status(args)) => status::run(args, config).await,
         Some(Command::System(args)) => system::run(args, config).await,
+        Some(Command::Talk(args)) => talk::run(args, config).await,
         Some(Command::Toolchain(args)) => toolchain::run(args, config).await,
         Some(Command::Tools(args)) => tools::run(args, config).await,
         Some(Command::Undo(args)) => undo::run(args, config).await,

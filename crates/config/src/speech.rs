@@ -1,0 +1,149 @@
+//! `tools.media.audio`, `tts` and `talk`: what turns speech into text and back, and how a conversation is held.
+//!
+//! No engine is chosen for the owner, as it is given all that they say.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use moltbot_models::{ChooseError, Model, Secret};
+use serde::Deserialize;
+
+use crate::Config;
+
+const PROGRAM_TIME: Duration = Duration::from_secs(120);
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct TalkSettings {
+    pub interrupt_on_speech: bool,
+    silence_timeout_ms: u64,
+    pub record_command: Vec<String>,
+    pub play_command: Vec<String>,
+}
+
+impl Default for TalkSettings {
+    fn default() -> Self {
+        Self {
+            interrupt_on_speech: true,
+            silence_timeout_ms: 700,
+            record_command: Vec::new(),
+            play_command: Vec::new(),
+        }
+    }
+}
+
+impl TalkSettings {
+    /// The silence that ends an utterance.
+    pub fn pause(&self) -> Duration {
+        Duration::from_millis(self.silence_timeout_ms.clamp(100, 10_000))
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Media {
+    pub audio: Audio,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Audio {
+    enabled: Option<bool>,
+    language: Option<String>,
+    models: Vec<Entry>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Tts {
+    provider: Option<String>,
+    providers: BTreeMap<String, Entry>,
+    /// The older place of `providers.openai`.
+    openai: Entry,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Entry {
+    command: Option<String>,
+    args: Vec<String>,
+    timeout_seconds: Option<u64>,
+    provider: Option<String>,
+    model: Option<String>,
+    base_url: Option<String>,
+    api_key: Option<Secret>,
+    #[serde(alias = "speakerVoice")]
+    voice: Option<String>,
+}
+
+pub enum SpeechEngine {
+    Program(SpeechProgram),
+    Endpoint(Box<Model>),
+}
+
+pub struct SpeechProgram {
+    pub command: PathBuf,
+    pub args: Vec<OsString>,
+    pub time_limit: Duration,
+}
+
+impl Config {
+    /// The engines that turn speech into text, in the order to try them.
+    pub fn transcribers(&self) -> Vec<Result<SpeechEngine, ChooseError>> {
+        let entries = self.audio.models.iter().filter(|_| self.audio.enabled != Some(false));
+        entries.map(|entry| self.engine(entry, "openai", "gpt-4o-mini-transcribe")).collect()
+    }
+
+    pub fn spoken_language(&self) -> Option<&str> {
+        self.audio.language.as_deref()
+    }
+
+    /// The engine that reads text aloud, and the voice to ask an endpoint for.
+    pub fn synthesizer(&self) -> Result<Option<(SpeechEngine, &str)>, ChooseError> {
+        let Tts { provider: Some(provider), providers, openai } = &self.tts else { return Ok(None) };
+        let older = Some(openai).filter(|_| provider == "openai");
+        let entry = providers.get(provider).or(older);
+        let voice = entry.and_then(|entry| entry.voice.as_deref()).unwrap_or("alloy");
+        Ok(Some((self.engine(entry.unwrap_or(&Entry::default()), provider, "gpt-4o-mini-tts")?, voice)))
+    }
+
+    /// A word of a configured command, with a leading `~` as the home folder.
+    pub fn command_word(&self, word: &str) -> OsString {
+        word.strip_prefix("~/").map_or_else(|| word.into(), |rest| self.paths.home().join(rest).into())
+    }
+
+    /// Looks for a program on `PATH`.
+    pub fn installed(&self, program: &str) -> Option<PathBuf> {
+        let file = Path::new(program).with_extension(std::env::consts::EXE_EXTENSION);
+        let folders = std::env::split_paths(self.env.get("PATH")?).filter(|folder| folder.is_absolute());
+        folders.map(|folder| folder.join(&file)).find(|path| path.is_file())
+    }
+
+    fn engine(&self, entry: &Entry, provider: &str, model: &str) -> Result<SpeechEngine, ChooseError> {
+        let time_limit = entry.timeout_seconds.map(Duration::from_secs);
+        if let Some(command) = &entry.command {
+            return Ok(SpeechEngine::Program(SpeechProgram {
+                command: self.command_word(command).into(),
+                args: entry.args.iter().map(|word| self.command_word(word)).collect(),
+                time_limit: time_limit.unwrap_or(PROGRAM_TIME),
+            }));
+        }
+        // An address makes a provider of its own, so that no other provider's key goes there.
+        let provider =
+            if entry.base_url.is_some() { "speech" } else { entry.provider.as_deref().unwrap_or(provider) };
+        let mut providers = self.providers.clone();
+        if entry.base_url.is_some() || entry.api_key.is_some() {
+            let own = providers.entry(provider.to_owned()).or_default();
+            own.base_url = entry.base_url.clone().or(own.base_url.take());
+            own.api_key.clone_from(&entry.api_key);
+        }
+        let reference = format!("{provider}/{}", entry.model.as_deref().unwrap_or(model));
+        let mut model = moltbot_models::choose(Some(&reference), &providers, |name| {
+            self.env.get(name).map(str::to_owned)
+        })?;
+        model.idle_timeout = time_limit.unwrap_or(model.idle_timeout);
+        Ok(SpeechEngine::Endpoint(Box::new(model)))
+    }
+}
