@@ -52,6 +52,7 @@ mod skills;
 mod status;
 mod teamwork;
 mod turns;
+mod voice;
 mod wasi;
 mod web_tools;
 mod whatsapp;
