@@ -56,8 +56,9 @@ pub struct Player {
 
 impl Room {
     pub fn around(home: &Home) -> Self {
-        let (microphone, folder) = (home.write("microphone", ""), home.path());
-        home.write("players", "");
+        let folder = home.path();
+        let microphone = home.write(folder.join("microphone"), "");
+        home.write(folder.join("players"), "");
         let play = r#"cp "$1" "$0/$$.wav"; echo $$ >> "$0/players"; exec sleep 120"#;
         home.configure(json!({"talk": {
             "recordCommand": ["tail", "-c", "+1", "-f", microphone],
