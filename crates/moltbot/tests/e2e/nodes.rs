@@ -354,3 +354,16 @@ fn a_rule_that_names_a_shell_on_a_node_is_refused() {
     let home = home!().with_config(allowing(&["system.run"]));
     assert_has(&home.run(&["nodes"]).failure(), "needs the owner's own yes for each call");
 }
+
+#[test]
+fn a_node_is_told_the_wake_words_and_cannot_change_them() {
+    let home = home!();
+    let gateway = home.gateway();
+    let mut node = Node::connect(&gateway, "kitchen", &[]).socket;
+    assert_eq!(node.event("voicewake.changed")["triggers"], json!(["moltbot", "computer"]));
+
+    node.try_call("voicewake.set", json!({"triggers": ["the"]})).unwrap_err();
+    gateway.connect().call("voicewake.set", json!({"triggers": ["Alice"]}));
+
+    assert_eq!(node.event("voicewake.changed")["triggers"], json!(["Alice"]));
+}

@@ -69,6 +69,7 @@ fn a_reply_is_spoken_sentence_by_sentence_while_it_streams() {
     let reply = Reply::text("It is **noon**.").and_stall(&gate).and_text("\n```\ndate\n```\n--help 中午了。");
     let model = ScriptedModel::play([reply]);
     let home = speaking_home(&model, endpoint(&site));
+    home.configure(json!({"tts": {"providers": {"tts-local-cli": {"args": ["-w", "{{OutputPath}}"]}}}}));
     let gateway = home.gateway();
     let mut socket = gateway.connect();
     socket.call("talk.start", json!({"sessionKey": "main"}));

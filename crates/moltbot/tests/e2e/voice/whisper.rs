@@ -48,7 +48,7 @@ fn an_opus_note_is_understood() {
     app.say(OWNER.says("").with_file(opus_note(&home, "What is the weather like today?")));
 
     let told = model.request(0).last_user_text();
-    assert!(told.contains("weather like today"), "{told}");
+    assert!(told.to_lowercase().contains("what is the weather"), "{told}");
 }
 
 #[test]
