@@ -300,3 +300,32 @@ fn a_voice_note_is_decoded_and_transcribed_and_a_broken_one_still_arrives() {
     app.say(OWNER.says("").with_file(Attachment::new("note.ogg", "audio/ogg", "OggS and no more")));
     assert!(model.request(1).last_user_text().contains("It has not been transcribed"));
 }
+
+#[test]
+fn a_note_in_another_format_is_decoded_by_ffmpeg_or_else_left_to_an_endpoint() {
+    if !has("espeak-ng") || !has("ffmpeg") {
+        return;
+    }
+    for has_decoder in [true, false] {
+        let (model, app) = (ScriptedModel::play([Reply::text("Noted.")]), FakeTelegram::start());
+        let site = recogniser(&["Buy milk"]);
+        let mut home = home!().with_model(&model).with_app(&app).with_config(hearing(endpoint(&site)));
+        if !has_decoder {
+            home = home.with_env("PATH", "");
+        }
+        let (wav, m4a) =
+            (home.write("a.wav", espeak("Buy milk").to_wav().unwrap()), home.path().join("a.m4a"));
+        Command::new("ffmpeg").arg("-i").args([&wav, &m4a]).output().unwrap();
+        let _gateway = home.gateway();
+        app.stage().wait_for_connections(1);
+
+        app.say(
+            OWNER
+                .says("")
+                .with_file(Attachment { bytes: fs::read(m4a).unwrap(), ..Attachment::voice_note() }),
+        );
+
+        assert!(model.request(0).last_user_text().contains(r#"Transcript: "Buy milk""#));
+        assert_eq!(String::from_utf8_lossy(&site.visits()[0].body).contains("WAVEfmt"), has_decoder);
+    }
+}
