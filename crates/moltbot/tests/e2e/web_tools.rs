@@ -170,6 +170,26 @@ fn brave_is_searched_with_a_key_that_is_never_shown_and_never_a_guests() {
 }
 
 #[test]
+fn brave_gets_only_the_languages_and_countries_that_it_knows() {
+    let cases = [
+        ("zh", "cn", "country=CN&search_lang=zh-hans"),
+        ("zh_TW", "TW", "country=TW&search_lang=zh-hant"),
+        ("ja", "JP", "country=JP&search_lang=jp"),
+        ("de-AT", "AT", "country=AT&search_lang=de"),
+        ("en-GB", "IE", "country=ALL&search_lang=en-gb"),
+        ("sw", "KE", "country=ALL"),
+    ];
+    let web = PublicWeb::play(&["api.search.brave.com"], brave);
+    let home = home!().with_web(&web).with_config(json!({"tools": {"web": {"search": {"apiKey": KEY}}}}));
+    let calls =
+        cases.map(|(language, country, _)| json!({"query": "tea", "language": language, "country": country}));
+    results(&home, "main", "web_search", calls);
+    let visits = web.visits();
+    let sent: Vec<_> = visits.iter().map(|visit| visit.path.split_once("=false&").unwrap().1).collect();
+    assert_eq!(sent, cases.map(|(.., sent)| sent));
+}
+
+#[test]
 fn searxng_is_searched_at_the_owners_address() {
     let site = Site::start(|visit| match visit.path.as_str() {
         "/searx/search?q=tea&format=json&time_range=day" => {
@@ -178,6 +198,7 @@ fn searxng_is_searched_at_the_owners_address() {
                 json!({"query": "tea", "results": [hit(1), hit(2)], "unresponsive_engines": []}).to_string(),
             )
         }
+        path if path.contains("language=") => Page::ok(r#"{"error": "Invalid language"}"#).with_status(400),
         _ => Page::ok("Forbidden").with_status(403),
     });
     let home = home!();
@@ -188,8 +209,13 @@ fn searxng_is_searched_at_the_owners_address() {
         "tools": {"web": {"search": {"provider": "searxng", "maxResults": 1, "searxng": {"baseUrl": site.url("/searx/")}}}},
         "policy": {"net": {"allow": [site.host()]}},
     }));
-    let calls = [json!({"query": "tea", "freshness": "day"}), json!({"query": "cake"})];
-    let [found, refused] = results(&home, "main", "web_search", calls);
+    let calls = [
+        json!({"query": "tea", "freshness": "day"}),
+        json!({"query": "cake"}),
+        json!({"query": "tea", "language": "German"}),
+    ];
+    let [found, refused, invalid] = results(&home, "main", "web_search", calls);
     assert_eq!(found, "1. Hit 1\n   https://1.example/\n   Text");
     assert_has(&refused, &["search.formats"]);
+    assert_has(&invalid, &["400", "Invalid language"]);
 }

@@ -1,5 +1,6 @@
 //! `web_fetch` and `web_search`. Their requests are the calling session's, under its network policy.
 
+mod brave;
 pub(super) mod fetch;
 pub(super) mod search;
 

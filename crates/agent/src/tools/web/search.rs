@@ -9,6 +9,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use url::Url;
 
+use super::brave;
 use crate::tools::Tools;
 use crate::tools::output::{Failure, Outcome, Output};
 
@@ -109,8 +110,7 @@ fn request(engine: &SearchEngine, args: &Args, count: usize) -> Result<FetchRequ
             Freshness::Year => ("py", "year"),
         })
         .unzip();
-    let (count, country) = (count.to_string(), args.country.as_deref().map(str::to_ascii_uppercase));
-    let language = args.language.as_deref();
+    let (count, language) = (count.to_string(), args.language.as_deref());
     let (base_url, path, options) = match engine {
         SearchEngine::Brave { base_url, .. } => (
             base_url,
@@ -118,8 +118,8 @@ fn request(engine: &SearchEngine, args: &Args, count: usize) -> Result<FetchRequ
             vec![
                 ("count", Some(count.as_str())),
                 ("text_decorations", Some("false")),
-                ("country", country.as_deref()),
-                ("search_lang", language),
+                ("country", args.country.as_deref().map(brave::country)),
+                ("search_lang", language.and_then(brave::language)),
                 ("freshness", brave_age),
             ],
         ),
@@ -148,7 +148,8 @@ fn hits(engine: &SearchEngine, response: &FetchResponse) -> Result<Vec<Hit>, Fai
         (SearchEngine::Searxng { .. }, 403) => {
             return Err(refused("SearXNG needs `json` among search.formats in its settings.yml"));
         }
-        (_, 300..) => return Err(refused(&one_line(&answer["error"]["detail"]))),
+        (SearchEngine::Searxng { .. }, 300..) => return Err(refused(&one_line(&answer["error"]))),
+        (SearchEngine::Brave { .. }, 300..) => return Err(refused(&one_line(&answer["error"]["detail"]))),
         _ if !answer.is_object() => return Err(refused("It sent no JSON; check its baseUrl")),
         (SearchEngine::Brave { .. }, _) => {
             (&answer["web"]["results"], ["title", "url", "description", "age"])
