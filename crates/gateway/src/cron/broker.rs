@@ -9,13 +9,10 @@ use moltbot_broker::schedules::{Author, Order, Report, Schedules, Work};
 use moltbot_protocol::{CronAdd, JobPayload, RunMode};
 use serde_json::{Value, json};
 
-use super::timing::{self, Timing};
 use super::{Error, Job, book, run};
 use crate::{Shared, describe};
 
 const SHOWN_RUNS: u32 = 10;
-/// A time that is further back than this is a slip in the model's arithmetic.
-const PAST_MS: i64 = 60_000;
 const NOT_RUNNING: &str = "No gateway is running jobs now. Tell the owner that this needs `moltbot gateway`.";
 
 /// The gateway owns the broker that owns this.
@@ -145,17 +142,6 @@ fn allowed(
         return Err(Error::invalid(format!(
             "{model} has no price, so the budget cannot limit it; leave out model"
         )));
-    }
-    if before.is_none_or(|before| before.schedule != spec.schedule) {
-        let (zone, now) = (shared.config().default_agent().time_zone.clone(), shared.cron.clock.now());
-        timing::pin(&mut spec.schedule, &zone, now)?;
-        let (timing, now) = (Timing::new(&spec.schedule, &zone, now.as_millisecond())?, now.as_millisecond());
-        if timing.next(now).is_some_and(|next| next < now - PAST_MS) {
-            return Err(Error::invalid(format!(
-                "that time has passed; it is {}",
-                timing.show(now).unwrap_or_default()
-            )));
-        }
     }
     Ok(spec)
 }

@@ -19,6 +19,8 @@ use crate::Shared;
 
 const JOB_BYTES: usize = 128 * 1024;
 const NAME_CHARS: usize = 60;
+/// A time that is further back than this is a slip, and the job would run at once and be deleted.
+const PAST_MS: i64 = 60_000;
 
 /// New fields need a default.
 #[derive(Clone, Serialize, Deserialize)]
@@ -60,6 +62,7 @@ impl Job {
             is_errand: false,
             continues: None,
         };
+        job.check_time(shared)?;
         job.restart(shared)?;
         Ok(job)
     }
@@ -69,6 +72,9 @@ impl Job {
         settle(shared, &mut spec)?;
         let before = std::mem::replace(&mut self.shown.spec, spec);
         let after = &self.shown.spec;
+        if before.schedule != after.schedule {
+            self.check_time(shared)?;
+        }
         if before.delivery != after.delivery {
             self.recipient = Recipient::of(shared, after.delivery.as_ref()).await?;
         }
@@ -76,6 +82,15 @@ impl Job {
             self.restart(shared)?;
         }
         self.shown.updated_at_ms = shared.cron.now_ms();
+        Ok(())
+    }
+
+    fn check_time(&self, shared: &Shared) -> Result<(), Error> {
+        let (timing, now) = (self.timing(shared)?, shared.cron.now_ms());
+        if timing.next(now).is_some_and(|next| next < now - PAST_MS) {
+            let now = timing.show(now).unwrap_or_default();
+            return Err(Error::invalid(format!("that time has passed; it is {now}")));
+        }
         Ok(())
     }
 

@@ -50,6 +50,7 @@ fn the_command_manages_jobs_with_no_gateway() {
         (&["--cron", "0 0 * * *", "--tz", "Mars/Olympus"], "schedule.tz"),
         (&["--every", "10ms"], "1000 or more"),
         (&["--at", "soon"], "schedule.at"),
+        (&["--at", "2020-01-01T09:00"], "has passed"),
         (&[], "say when"),
     ] {
         let refused = cron(&[&["add", "--remind", "x"], when].concat());
