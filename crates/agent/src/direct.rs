@@ -46,7 +46,10 @@ impl Agents {
         let is_guests =
             entry.is_some_and(|entry| entry.fields.get("principal").is_some_and(|who| who == "guest"));
         let principal = if is_guests { Principal::Guest } else { standing::principal_of(&session) };
-        self.broker().mask_secrets_of(&*agent.policy(Principal::Owner, None).await?);
+        // Making the owner's own tools teaches the masker too, and reading the skills once is enough.
+        if principal != Principal::Owner || standing::is_subagent(&session) {
+            self.broker().mask_secrets_of(&*agent.policy(Principal::Owner, None).await?);
+        }
         let tools =
             agent.tools(principal, Occasion { session: Some(session), stop, ..Occasion::default() }).await?;
         if !tools.has(name) {
