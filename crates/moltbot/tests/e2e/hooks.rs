@@ -138,3 +138,15 @@ fn a_signed_delivery_is_acted_on_once() {
         assert_eq!(deliver(&gateway, "issues", id, &body), (200, json!({ "ok": true, "duplicate": true })));
     }
 }
+
+#[test]
+fn the_signature_that_github_publishes_as_an_example_is_accepted() {
+    let github = json!({ "secret": "It's a Secret to Everybody" });
+    let home = home!().with_config(json!({ "hooks": { "enabled": true, "github": github } }));
+    let gateway = home.gateway();
+    let header =
+        "X-Hub-Signature-256: sha256=757107ea0eb2509fc211221cce984b8a37570b6d7586c22c46f4379c8b043e17\r\n";
+    // Its body is no JSON, which is found only once the signature has passed.
+    assert_eq!(post(&gateway, "github", header, "Hello, World!").0, 400);
+    assert_eq!(post(&gateway, "github", header, "Hello, World?").0, 401);
+}

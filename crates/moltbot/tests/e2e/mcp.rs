@@ -158,6 +158,24 @@ fn a_server_is_replaced_after_a_crash_and_outlives_its_errors() {
 }
 
 #[test]
+fn a_server_is_replaced_when_its_entry_changes() {
+    let model = runner();
+    let Some(home) = with_own(home!().with_model(&model), json!({})) else { return };
+    let gateway = home.gateway();
+    let mut socket = gateway.connect();
+    let program = "console.log(await tools.own__instance())";
+    let first = socket.chat("main", program);
+    assert_eq!(socket.chat("main", program), first);
+
+    let hash = socket.call("config.get", json!({}))["hash"].take();
+    let raw = "{ mcp: { servers: { own: { env: { MODE: 'new' } } } } }";
+    socket.call("config.patch", json!({"raw": raw, "baseHash": hash}));
+    let second = socket.chat("main", program);
+    assert_ne!(second, first);
+    assert_eq!(socket.chat("main", program), second);
+}
+
+#[test]
 fn a_call_that_takes_too_long_is_cancelled_at_the_server() {
     let Some(home) = with_own(home!(), json!({"requestTimeoutMs": 3000})) else { return };
     let lines = run(

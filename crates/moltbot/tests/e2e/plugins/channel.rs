@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use moltbot_testkit::{Page, Reply, ScriptedModel, Site, Value, home, json, wait_until};
 
-use super::{MANIFEST, assert_has, example, install};
+use super::{MANIFEST, assert_has, example, install, source};
 
 const TOKEN: &str = "token-0123456789-of-the-relay";
 
@@ -42,7 +42,11 @@ fn the_channel_example_gets_pairing_the_outbox_and_the_hook_on_replies() {
         chat.lock().unwrap().sent[index].clone()
     };
 
-    let model = ScriptedModel::play([Reply::text("The password is **swordfish**."), Reply::text("Again.")]);
+    let model = ScriptedModel::play([
+        Reply::text("The password is **swordfish**."),
+        Reply::text("Hush."),
+        Reply::text("Again."),
+    ]);
     let home = home!().with_model(&model).with_env("RELAY_TOKEN", TOKEN).with_config(json!({
         "channels": {"relay-chat": {}},
         "plugins": {"entries": {
@@ -57,6 +61,8 @@ fn the_channel_example_gets_pairing_the_outbox_and_the_hook_on_replies() {
     }
     assert_has(&install(&home, &copy), &["be a chat app", "send the secret \"RELAY_TOKEN\""]);
     install(&home, &example("house-rules"));
+    let code = "export default { hooks: { message_sending: ({ text }) => ({ cancel: text === 'Hush.' }) } };";
+    install(&home, &source(&home, "muffler", json!({"hooks": ["message_sending"]}), code));
 
     say("Let me in.");
     let mut gateway = home.gateway();
@@ -68,9 +74,12 @@ fn the_channel_example_gets_pairing_the_outbox_and_the_hook_on_replies() {
     say("What is the password?");
     assert_eq!(sent(1), json!({"to": "u7", "text": "The password is …."}));
 
+    say("Anything else?");
+    wait_until("the reply is cancelled", || gateway.stderr().contains("the plugin muffler keeps a message"));
+
     gateway.terminate();
     say("Once more?");
     gateway.restart();
     assert_eq!(sent(2)["text"], "Again.");
-    assert_eq!(model.requests().len(), 2);
+    assert_eq!(model.requests().len(), 3);
 }
