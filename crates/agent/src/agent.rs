@@ -14,7 +14,7 @@ use moltbot_store::{Database, SessionKey, Sessions};
 use sha2::{Digest, Sha256};
 use tokio::sync::OnceCell;
 
-use crate::plugins::{self, Runner};
+use crate::plugins::{Roster, Runner};
 use crate::skills::{self, Equipment, PolicyCache};
 use crate::tools::{Occasion, Scope, Tools};
 use crate::{Error, standing, workspace};
@@ -98,7 +98,7 @@ impl Agent {
             ..Program::default()
         };
         let (config, principal) = (&self.services.config, policy.principal());
-        let plugins = Runner::new(self, plugins::in_use(config), principal, &occasion);
+        let plugins = Runner::new(self, Roster::read(config), principal, &occasion);
         Ok(Tools::new(Scope {
             containment: self.containment(&policy, occasion.session.as_ref()).map(Arc::new),
             sources: crate::tools::dynamic::sources(config, &self.settings, principal, &plugins),

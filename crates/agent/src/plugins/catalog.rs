@@ -8,7 +8,8 @@ use serde_json::Value;
 
 use super::install::skills_root;
 use super::manifest::{NODE_PLUGIN, is_id};
-use super::{MANIFEST_FILE, Manifest, code_dir};
+use super::{Hook, MANIFEST_FILE, Manifest, code_dir};
+use crate::skills::Permission;
 use crate::skills::records::Approval;
 
 /// Where the peer keeps its plugins, in a state folder that may have come from it.
@@ -42,15 +43,40 @@ pub enum Standing {
     Broken(String),
 }
 
-/// The plugins that are in use now, by id. With none installed, this costs one failed system call.
+/// The plugins that are switched on now, by id.
+#[derive(Default)]
+pub(crate) struct Roster {
+    pub(super) ready: Vec<Plugin>,
+    /// The approved hooks of those that do not load, each with what to say of it.
+    pub(super) broken_hooks: Vec<(Hook, String)>,
+}
+
+impl Roster {
+    /// With no plugin installed, this costs one failed system call.
+    pub fn read(config: &Config) -> Self {
+        let (root, mut roster) = (code_dir(&config.paths), Self::default());
+        for id in folders_in(&root).into_iter().filter(|id| config.plugins.switched_off(id).is_none()) {
+            match Plugin::load(config, &id) {
+                Ok(plugin) => roster.ready.push(plugin),
+                Err(reason) => {
+                    tracing::warn!("the plugin {id} is not in use: {reason}");
+                    // The reason may quote its settings, and this can reach a guest.
+                    let told = format!("the plugin {id} does not load; `moltbot plugins list` says why");
+                    for permission in Approval::of(&config.paths, &root.join(&id)).permissions {
+                        if let Permission::Hook { hook } = permission {
+                            roster.broken_hooks.push((hook, told.clone()));
+                        }
+                    }
+                }
+            }
+        }
+        roster
+    }
+}
+
+/// The plugins that are in use now, by id.
 pub fn in_use(config: &Config) -> Vec<Plugin> {
-    let ids = folders_in(&code_dir(&config.paths)).into_iter();
-    let ids = ids.filter(|id| config.plugins.switched_off(id).is_none());
-    ids.filter_map(|id| {
-        let plugin = Plugin::load(config, &id);
-        plugin.inspect_err(|reason| tracing::warn!("the plugin {id} is not in use: {reason}")).ok()
-    })
-    .collect()
+    Roster::read(config).ready
 }
 
 /// Every plugin that is installed, that the peer has left, or that the config mentions.

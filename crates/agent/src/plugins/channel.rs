@@ -7,7 +7,7 @@ use moltbot_policy::Principal;
 use serde_json::Value;
 
 use super::runner::Call;
-use super::{Plugin, Runner};
+use super::{Plugin, Roster, Runner};
 use crate::Agents;
 use crate::tools::Occasion;
 
@@ -34,7 +34,7 @@ impl Agents {
         let agent = &self.all[0];
         let plugin = Plugin::load_channel(&agent.services.config, id)
             .map_err(|reason| ChannelFailure { reason, has_sent: false })?;
-        let runner = Runner::new(agent, Vec::new(), Principal::Owner, &Occasion::default());
+        let runner = Runner::new(agent, Roster::default(), Principal::Owner, &Occasion::default());
         let (runner, name) = match inquiry {
             Inquiry::Poll => (runner.quiet(), "poll"),
             Inquiry::Send => (runner, "send"),

@@ -1,7 +1,7 @@
 //! The four moments at which plugins are called, in the order of their ids.
 //!
-//! A hook that can stop something stops it when it fails, since its owner may be relying on it. The others' failures
-//! are only logged.
+//! A hook that can stop something stops it when it fails or does not load, since its owner may be relying on it. The
+//! others' failures are only logged.
 
 use std::collections::BTreeSet;
 
@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::runner::Call;
-use super::{Hook, Plugin, Runner, in_use};
+use super::{Hook, Plugin, Roster, Runner};
 use crate::Agents;
 use crate::tools::Occasion;
 
@@ -61,7 +61,11 @@ struct Revised {
 
 impl Runner {
     pub fn has(&self, hook: Hook) -> bool {
-        self.with(hook).next().is_some()
+        self.with(hook).next().is_some() || self.broken(hook).is_some()
+    }
+
+    fn broken(&self, wanted: Hook) -> Option<&str> {
+        self.broken_hooks.iter().find(|(hook, _)| *hook == wanted).map(|(_, why)| why.as_str())
     }
 
     /// Adds the plugins' notes to a message.
@@ -88,6 +92,9 @@ impl Runner {
         args: &Value,
         origins: &mut BTreeSet<TextOrigin>,
     ) -> Result<(), String> {
+        if let Some(why) = self.broken(Hook::BeforeToolCall) {
+            return Err(format!("This call was not made, because {why}."));
+        }
         for plugin in self.with(Hook::BeforeToolCall) {
             let (input, mut gained) = (json!({ "tool": tool, "args": args }), origins.clone());
             let refusal = match self.hook(plugin, Hook::BeforeToolCall, input, &mut gained).await {
@@ -143,8 +150,9 @@ impl Runner {
 impl Agents {
     /// Whether a plugin may change replies, so that none must be shown before it is whole.
     pub fn revises_replies(&self) -> bool {
-        let plugins = in_use(&self.all[0].services.config);
-        plugins.iter().any(|plugin| plugin.manifest.hooks.contains(&Hook::MessageSending))
+        let agent = &self.all[0];
+        let roster = Roster::read(&agent.services.config);
+        Runner::new(agent, roster, Principal::Owner, &Occasion::default()).has(Hook::MessageSending)
     }
 
     /// The text that the plugins leave of a reply.
@@ -152,7 +160,10 @@ impl Agents {
         let agent = self.agent(reply.session.map(SessionKey::agent_id)).unwrap_or(&self.all[0]);
         let principal = if reply.is_owners { Principal::Owner } else { Principal::Guest };
         let occasion = Occasion { session: reply.session.cloned(), ..Occasion::default() };
-        let runner = Runner::new(agent, in_use(&agent.services.config), principal, &occasion);
+        let runner = Runner::new(agent, Roster::read(&agent.services.config), principal, &occasion);
+        if let Some(why) = runner.broken(Hook::MessageSending) {
+            return Err(Withheld::Failed(why.to_owned()));
+        }
         for plugin in runner.with(Hook::MessageSending) {
             let revised = runner.hook(plugin, Hook::MessageSending, json!(reply), &mut BTreeSet::new()).await;
             match revised.map_err(Withheld::Failed)? {

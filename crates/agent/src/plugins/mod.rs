@@ -16,6 +16,7 @@ use std::path::PathBuf;
 
 use moltbot_config::Paths;
 
+pub(crate) use self::catalog::Roster;
 pub use self::catalog::{Listing, Plugin, Standing, in_use, list};
 pub use self::channel::{ChannelFailure, Inquiry};
 pub use self::hooks::{Outgoing, Withheld};

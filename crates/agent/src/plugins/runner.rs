@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
-use super::{Plugin, state_dir};
+use super::{Hook, Plugin, Roster, state_dir};
 use crate::agent::{Agent, Services, places, zone_name};
 use crate::bridge::{Bridge, Printer};
 use crate::masking::{mask_json, mask_text};
@@ -35,6 +35,7 @@ const MAX_LOGGED_CHARS: usize = 2000;
 /// The plugins as one session holds them.
 pub(crate) struct Runner {
     pub plugins: Vec<Arc<Plugin>>,
+    pub(super) broken_hooks: Vec<(Hook, String)>,
     pub(super) services: Services,
     agent: AgentSettings,
     pub(super) principal: Principal,
@@ -73,9 +74,10 @@ struct LastLine {
 }
 
 impl Runner {
-    pub fn new(agent: &Agent, plugins: Vec<Plugin>, principal: Principal, occasion: &Occasion) -> Self {
+    pub fn new(agent: &Agent, roster: Roster, principal: Principal, occasion: &Occasion) -> Self {
         Self {
-            plugins: plugins.into_iter().map(Arc::new).collect(),
+            plugins: roster.ready.into_iter().map(Arc::new).collect(),
+            broken_hooks: roster.broken_hooks,
             services: agent.services.clone(),
             agent: agent.settings.clone(),
             principal,

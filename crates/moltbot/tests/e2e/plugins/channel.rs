@@ -46,6 +46,7 @@ fn the_channel_example_gets_pairing_the_outbox_and_the_hook_on_replies() {
         Reply::text("The password is **swordfish**."),
         Reply::text("Hush."),
         Reply::text("Again."),
+        Reply::text("Unchecked."),
     ]);
     let home = home!().with_model(&model).with_env("RELAY_TOKEN", TOKEN).with_config(json!({
         "channels": {"relay-chat": {}},
@@ -82,4 +83,9 @@ fn the_channel_example_gets_pairing_the_outbox_and_the_hook_on_replies() {
     gateway.restart();
     assert_eq!(sent(2)["text"], "Again.");
     assert_eq!(model.requests().len(), 3);
+
+    home.write(home.state().join("plugins/muffler").join(MANIFEST), "{");
+    say("And now?");
+    wait_until("the reply fails", || gateway.stderr().contains("the plugin muffler does not load"));
+    assert_eq!(chat.lock().unwrap().sent.len(), 3);
 }

@@ -43,6 +43,18 @@ fn a_guard_that_hangs_blocks_the_call_and_another_hook_that_fails_costs_nothing(
 }
 
 #[test]
+fn a_mistake_in_a_guards_settings_does_not_lift_the_guard() {
+    let config = json!({"forbiddenTools": "write"});
+    let home = home!().with_config(json!({"plugins": {"entries": {"house-rules": {"config": config}}}}));
+    install(&home, &example("house-rules"));
+    let [told] = results(&home, "main", [("write", json!({"path": "a.txt", "content": "a"}))]);
+    assert_has(&told, &["was not made", "house-rules does not load"]);
+    assert!(!home.workspace().join("a.txt").exists());
+    home.run(&["plugins", "disable", "house-rules"]).success();
+    run(&home, "await tools.write({ path: 'a.txt', content: 'a' })").success();
+}
+
+#[test]
 fn in_a_guests_session_a_hook_has_none_of_its_permissions() {
     let home = home!();
     home.write("diary", "Dear diary");
