@@ -7,7 +7,8 @@ use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
 use moltbot_testkit::{
-    Home, Page, Process, PublicWeb, Reply, ScriptedModel, Site, Value, home, json, skip, wait_until,
+    Home, Page, Process, PublicWeb, Reply, ScriptedModel, Site, Value, home, json, message_text, skip,
+    wait_until,
 };
 
 /// `use` gives a result or the error's message; `on` finds the ref of a name in the last snapshot.
@@ -79,6 +80,27 @@ fn it_fills_in_a_form() {
     let audit = home.run(&["audit", "--json"]).success();
     assert_has(&audit, &[&format!("POST {}", site.url("/order")), "type into e", "network:127.0.0.1"]);
     assert!(!audit.contains("Ann"), "{audit}");
+}
+
+#[test]
+fn a_private_page_waits_for_the_owners_answer() {
+    let site = Site::start(|_| html(FORM));
+    let call = json!({"action": "open", "url": site.url("/")});
+    let model = ScriptedModel::answer(move |request| match request.last_tool_result() {
+        None => Reply::call("browser", call.clone()),
+        Some(result) => Reply::text(result),
+    });
+    let Some(home) = browsing(&[]).map(|home| home.with_model(&model)) else { return };
+    let gateway = home.gateway();
+    let mut socket = gateway.connect();
+    for (decision, told) in [("deny", "the owner said no"), ("allow-always", "heading \"Order")] {
+        let run = socket.start_chat("main", "Open it.");
+        let question = socket.event("exec.approval.requested");
+        assert_has(&question.to_string(), &[&site.host()]);
+        assert!(site.visits().is_empty());
+        socket.call("exec.approval.resolve", json!({"id": question["id"], "decision": decision}));
+        assert_has(&message_text(&socket.chat_end(&run)["message"]), &[told]);
+    }
 }
 
 #[test]
