@@ -286,31 +286,51 @@ async fn an_idle_day_makes_no_model_call() {
 
 #[tokio::test]
 async fn a_heartbeat_keeps_its_hours_and_its_own_small_context() {
-    let said =
-        ["Noted.", "HEARTBEAT_OK", "All is quiet. HEARTBEAT_OK", "The disk is full.", "The disk is full."];
-    let model = ScriptedModel::play(said.map(Reply::text));
+    const PARTS: usize = 8;
+    let said = ["HEARTBEAT_OK", "All is quiet. HEARTBEAT_OK", "The disk is full.", "The disk is full."];
+    let model = ScriptedModel::play(["Noted."; PARTS].into_iter().chain(said).map(Reply::text));
     let heartbeat = json!({ "every": "1h", "activeHours": { "start": "23:00", "end": "02:30" } });
     let defaults = json!({ "heartbeat": heartbeat, "userTimezone": "Asia/Shanghai" });
     let mut scene = Scene::at("2030-05-01T00:00Z", &model, defaults).await;
     scene.write("HEARTBEAT.md", "- Check the disk");
-    scene
-        .call(
-            "chat.send",
-            json!({ "sessionKey": "main", "message": "haystack ".repeat(9000), "idempotencyKey": "a" }),
-        )
-        .await;
-    scene.call("agent.wait", json!({ "runId": "a", "timeoutMs": 120_000 })).await;
+    // 150,000 tokens by our estimate, in parts that are small enough to be kept whole.
+    for id in (0..PARTS).map(|part| part.to_string()) {
+        let message = "haystack ".repeat(7000);
+        scene
+            .call("chat.send", json!({ "sessionKey": "main", "message": message, "idempotencyKey": id }))
+            .await;
+        scene.call("agent.wait", json!({ "runId": id, "timeoutMs": 120_000 })).await;
+    }
+    assert!(model.request(PARTS - 1).body.to_string().len() > 500_000);
     scene.call("wake", json!({ "text": "The parcel came", "mode": "next-heartbeat" })).await;
 
     assert_eq!(scene.pass_hours(14).await, 0);
     assert_eq!(scene.pass_hours(10).await, 4);
-    for (index, beat) in model.requests()[1..].iter().enumerate() {
+    for (index, beat) in model.requests()[PARTS..].iter().enumerate() {
         assert!(beat.system().contains("Check the disk") && !beat.body.to_string().contains("haystack"));
         assert_eq!((beat.user_texts().len(), beat.last_user_text().contains("parcel")), (1, index == 0));
     }
-    assert_eq!(scene.main_texts().await[1..], ["Noted.", "The disk is full."]);
+    assert_eq!(scene.main_texts().await[2 * PARTS - 1..], ["Noted.", "The disk is full."]);
     let stored = fs::read_dir(scene.home.path().join(".moltbot/agents/main/sessions")).unwrap();
     let transcripts =
         stored.filter(|file| file.as_ref().unwrap().file_name().to_string_lossy().contains(".jsonl"));
     assert_eq!(transcripts.count(), 2);
+}
+
+#[tokio::test]
+async fn a_heartbeat_that_always_fails_pauses_and_tells_the_owner_once() {
+    let model = ScriptedModel::answer(|_| Reply::error(401, "bad key"));
+    let mut scene = Scene::at("2030-05-01T00:00Z", &model, json!({ "heartbeat": { "every": "1h" } })).await;
+    scene.write("HEARTBEAT.md", "- Check the disk");
+    assert_eq!(scene.pass_hours(4).await, 4);
+    scene.set("2030-05-01T05:00Z");
+    while scene.main_texts().await.is_empty() {
+        timeout(PATIENCE, scene.client.next_event()).await.unwrap().unwrap();
+    }
+    scene.remind(json!({ "kind": "at", "at": "3d" })).await;
+    scene.set("2030-06-01T00:00Z");
+    scene.finished().await;
+    let texts = scene.main_texts().await;
+    assert!(texts.len() == 2 && texts[0].contains("The heartbeat keeps failing"), "{texts:?}");
+    assert_eq!(model.requests().len(), 5);
 }
