@@ -1,4 +1,4 @@
-//! Fetches QuickJS and bundles the guest library, both into `OUT_DIR`, from where the crate embeds them.
+//! Fetches QuickJS and bundles the guest library, and names their folder in `ASSETS` for the crate to embed.
 
 #[path = "build/cldr.rs"]
 mod cldr;
@@ -7,65 +7,76 @@ use std::error::Error;
 use std::hash::{DefaultHasher, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, fs, io};
+use std::{env, fs, io, path};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 const NPM: &str = if cfg!(windows) { "npm.cmd" } else { "npm" };
 const OFFICE_SKILL: &str = "../../skills/office";
+/// Where a packaged crate carries its assets. A checkout has no such folder.
+const PACKAGED: &str = "assets";
 const LOCKFILE: &str = "package-lock.json";
 
 fn main() {
-    if let Err(error) = build() {
+    if let Err(error) = provide_assets() {
         for line in error.to_string().lines() {
             println!("cargo::error={line}");
         }
     }
 }
 
-fn build() -> Result<()> {
-    let guest = Path::new("../../guest");
-    let out = PathBuf::from(env::var("OUT_DIR")?);
-    for input in [guest.join("src"), guest.join(LOCKFILE), guest.join("tsconfig.json"), "src".into()] {
-        println!("cargo::rerun-if-changed={}", input.display());
-    }
-    println!("cargo::rerun-if-changed={OFFICE_SKILL}");
-    println!("cargo::rerun-if-changed={}", guest.join("moonbit").display());
-
-    install(guest, &out)?;
-    let packages = out.join("node_modules");
-    cldr::embed(&packages, &out)?;
-    let (engine, library) = (out.join("quickjs.wasm"), out.join("library.js"));
-    fs::copy(packages.join("quickjs-wasi/quickjs.wasm"), &engine)?;
-    let office = out.join("office.txt");
-    run(Command::new("node")
-        .arg(packages.join("esbuild/bin/esbuild"))
-        .args(["index.ts", "--bundle", "--format=cjs", "--minify", "--log-level=error", "--tsconfig-raw={}"])
-        .args(["--external:moltbot", "--external:node:*"])
-        .arg(format!("--outfile={}", office.display()))
-        .env("NODE_PATH", &packages)
-        .current_dir(OFFICE_SKILL))?;
-    run(Command::new("node")
-        .arg(packages.join("esbuild/bin/esbuild"))
-        .args(["src/boot.ts", "--bundle", "--format=iife", "--keep-names", "--log-level=error"])
-        .arg(format!("--alias:skill:office={}", office.display()))
-        .arg(format!("--outfile={}", library.display()))
-        .env("NODE_PATH", &packages)
-        .current_dir(guest))?;
-    run(Command::new("node")
-        .arg(packages.join("esbuild/bin/esbuild"))
-        .args(["moonbit/driver/main.ts", "--bundle", "--minify", "--log-level=error", "--loader:.mbt=text"])
-        .args(["--platform=node", "--target=node18"])
-        .arg(format!("--outfile={}", out.join("moonbit-driver.js").display()))
-        .current_dir(guest))?;
+fn provide_assets() -> Result<()> {
+    let assets = if Path::new(PACKAGED).is_dir() { path::absolute(PACKAGED)? } else { build()? };
+    println!("cargo::rustc-env=ASSETS={}", assets.display());
 
     // Names the cached engine, so it covers all that goes into one.
+    println!("cargo::rerun-if-changed=src");
     let mut hasher = DefaultHasher::new();
-    for input in [&engine, &library, Path::new("src")] {
-        hash(input, &mut hasher)?;
+    for input in [assets.join("quickjs.wasm"), assets.join("library.js"), "src".into()] {
+        hash(&input, &mut hasher)?;
     }
     println!("cargo::rustc-env=ENGINE_ID={}-{:016x}", env::var("CARGO_PKG_VERSION")?, hasher.finish());
     Ok(())
+}
+
+fn build() -> Result<PathBuf> {
+    let guest = Path::new("../../guest");
+    for input in ["src", "moonbit", LOCKFILE, "tsconfig.json"] {
+        println!("cargo::rerun-if-changed={}", guest.join(input).display());
+    }
+    println!("cargo::rerun-if-changed={OFFICE_SKILL}");
+
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    install(guest, &out)?;
+    let (packages, assets) = (out.join("node_modules"), out.join("assets"));
+    fs::create_dir_all(&assets)?;
+    cldr::embed(&packages, &assets)?;
+    fs::copy(packages.join("quickjs-wasi/quickjs.wasm"), assets.join("quickjs.wasm"))?;
+
+    let bundle = |folder: &Path, entry: &str, output: &Path| {
+        let mut esbuild = Command::new("node");
+        esbuild
+            .arg(packages.join("esbuild/bin/esbuild"))
+            .args([entry, "--bundle", "--log-level=error"])
+            .arg(format!("--outfile={}", output.display()))
+            .env("NODE_PATH", &packages)
+            .current_dir(folder);
+        esbuild
+    };
+    let office = out.join("office.txt");
+    run(bundle(Path::new(OFFICE_SKILL), "index.ts", &office)
+        .args(["--format=cjs", "--minify", "--tsconfig-raw={}"])
+        .args(["--external:moltbot", "--external:node:*"]))?;
+    run(bundle(guest, "src/boot.ts", &assets.join("library.js"))
+        .args(["--format=iife", "--keep-names"])
+        .arg(format!("--alias:skill:office={}", office.display())))?;
+    run(bundle(guest, "moonbit/driver/main.ts", &assets.join("moonbit-driver.js")).args([
+        "--minify",
+        "--loader:.mbt=text",
+        "--platform=node",
+        "--target=node18",
+    ]))?;
+    Ok(assets)
 }
 
 /// Installs the locked packages, unless this very lockfile is installed already.

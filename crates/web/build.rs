@@ -1,4 +1,4 @@
-//! Builds `web/` into `OUT_DIR/site`, with packages that are installed beside it.
+//! Builds `web/`, and names the site's folder in `ASSETS` for the crate to embed.
 
 use std::error::Error;
 use std::path::{Path, PathBuf};
@@ -8,32 +8,41 @@ use std::{env, fs, path};
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 const NPM: &str = if cfg!(windows) { "npm.cmd" } else { "npm" };
+/// Where a packaged crate carries the built site. A checkout has no such folder.
+const PACKAGED: &str = "assets";
 const LOCKFILE: &str = "package-lock.json";
 const SCRIPT: &str = "scripts/build.ts";
 const CALL: &str = "import('./build.mjs').then((script) => script.buildSite(...process.argv.slice(1)))";
 
 fn main() {
-    if let Err(error) = build() {
+    if let Err(error) = provide_assets() {
         for line in error.to_string().lines() {
             println!("cargo::error={line}");
         }
     }
 }
 
-fn build() -> Result<()> {
+fn provide_assets() -> Result<()> {
+    let assets = if Path::new(PACKAGED).is_dir() { path::absolute(PACKAGED)? } else { build()? };
+    println!("cargo::rustc-env=ASSETS={}", assets.display());
+    Ok(())
+}
+
+fn build() -> Result<PathBuf> {
     let web = path::absolute("../../web")?;
     let out = PathBuf::from(env::var("OUT_DIR")?);
     for input in ["src", "public", SCRIPT, LOCKFILE, "tsconfig.json"] {
         println!("cargo::rerun-if-changed=../../web/{input}");
     }
     install(&web, &out)?;
-    let packages = out.join("node_modules");
+    let (packages, site) = (out.join("node_modules"), out.join("site"));
     run(Command::new("node")
         .arg(packages.join("esbuild/bin/esbuild"))
         .arg(web.join(SCRIPT))
         .args(["--outfile=build.mjs", "--log-level=error"])
         .current_dir(&out))?;
-    run(Command::new("node").args(["--eval", CALL]).args([web, out.join("site"), packages]).current_dir(&out))
+    run(Command::new("node").args(["--eval", CALL]).args([&web, &site, &packages]).current_dir(&out))?;
+    Ok(site)
 }
 
 /// Installs the locked packages, unless this very lockfile is installed already.

@@ -22,9 +22,9 @@ pub const VERSION: &str = "0.1.202602255";
 /// Goes up when what the driver installs changes, `abort.mbt` included.
 const LAYOUT: u32 = 1;
 const DIST: &str = "node_modules/@moonbit/moonpad-monaco/dist";
-const MANIFEST: &str = include_str!("../../../guest/moonbit/compiler/package.json");
+const MANIFEST: &str = include_str!("../embedded/compiler/package.json");
 /// It leaves out the package's dependencies, which serve a code editor.
-const LOCKFILE: &str = include_str!("../../../guest/moonbit/compiler/package-lock.json");
+const LOCKFILE: &str = include_str!("../embedded/compiler/package-lock.json");
 const UNFINISHED: &str = ".moonbit-unfinished-";
 const NPM: &str = if cfg!(windows) { "npm.cmd" } else { "npm" };
 

@@ -34,7 +34,7 @@ use self::project::{Built, Goal, Project};
 use self::warm::Warm;
 
 /// What a program can use of `@moltbot`, written for the model.
-pub const DECLARATIONS: &str = include_str!("../../../guest/moonbit/declarations.txt");
+pub const DECLARATIONS: &str = include_str!("../embedded/declarations.txt");
 
 /// For one compilation, not counting the wait for those before it.
 const TIME_LIMIT: Duration = Duration::from_secs(60);

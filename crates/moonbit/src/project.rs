@@ -11,7 +11,7 @@ pub const MAIN_FILE: &str = "main.mbt";
 
 macro_rules! package_files {
     ($($name:literal),*) => {
-        &[$(($name, include_str!(concat!("../../../guest/moonbit/package/", $name)))),*]
+        &[$(($name, include_str!(concat!("../embedded/package/", $name)))),*]
     };
 }
 

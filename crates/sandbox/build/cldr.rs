@@ -66,8 +66,8 @@ pub fn embed(node_modules: &Path, out: &Path) -> Result<()> {
     fs::create_dir_all(out.join("cldr"))?;
     let mut list = String::from("&[\n");
     let mut add = |name: &str, table: Value| -> Result<()> {
-        let path = out.join("cldr").join(name.replace('/', "."));
-        let mut file = DeflateEncoder::new(fs::File::create(&path)?, Compression::best());
+        let path = format!("cldr/{}", name.replace('/', "."));
+        let mut file = DeflateEncoder::new(fs::File::create(out.join(&path))?, Compression::best());
         file.write_all(&serde_json::to_vec(&table)?)?;
         file.finish()?;
         list += &format!("({name:?}, include_bytes!({path:?})),\n");

@@ -4,7 +4,7 @@
 
 use include_dir::{Dir, include_dir};
 
-static SITE: Dir<'_> = include_dir!("$OUT_DIR/site");
+static SITE: Dir<'_> = include_dir!("$ASSETS");
 
 /// A built file, such as `index.html` or `app.js`.
 pub fn file(path: &str) -> Option<&'static [u8]> {

@@ -6,7 +6,7 @@ use std::{fs, io};
 
 macro_rules! embedded {
     ($($path:literal),* $(,)?) => {
-        [$(($path, include_str!(concat!("../../../../skills/", $path)))),*]
+        [$(($path, include_str!(concat!("../../embedded/skills/", $path)))),*]
     };
 }
 

@@ -15,12 +15,12 @@ const LIBRARIES: &[Library] = &[
     Library {
         ids: &["moltbot"],
         summary: "import { glob, grep, jq, csv, yaml, xml, zip, gzip, hash, diff, htmlToText, pdfToText } from \"moltbot\"",
-        text: include_str!("../../../../guest/src/glue/moltbot.d.ts"),
+        text: include_str!("../../embedded/moltbot.d.ts"),
     },
     Library {
         ids: &["moltbot/office", "office", "docx", "xlsx"],
         summary: "read and write Word (.docx) and Excel (.xlsx) files",
-        text: include_str!("../../../../skills/office/SKILL.md"),
+        text: include_str!("../../embedded/skills/office/SKILL.md"),
     },
     Library {
         ids: &["Cmd"],

@@ -28,7 +28,7 @@ use crate::wire::End;
 use crate::worker::{Link, MemoryCap};
 use crate::zones;
 
-const QUICKJS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/quickjs.wasm"));
+const QUICKJS: &[u8] = include_bytes!(concat!(env!("ASSETS"), "/quickjs.wasm"));
 
 /// The compiled engine and the snapshot that its instances start from.
 pub struct Runtime {

@@ -10,7 +10,7 @@ use super::vm::{Goal, Value, Vm, ffi};
 use super::{Hooks, Instance, bindings};
 use crate::wire;
 
-const LIBRARY: &str = include_str!(concat!(env!("OUT_DIR"), "/library.js"));
+const LIBRARY: &str = include_str!(concat!(env!("ASSETS"), "/library.js"));
 const PAGE_BYTES: usize = 4096;
 /// The module's own stack would allow a fifth of the recursion that Node does, so it is given this one.
 const STACK_BYTES: usize = 4 << 20;

@@ -16,7 +16,7 @@ use crate::wire::End;
 use crate::worker::Link;
 
 /// The script that drives the MoonBit compiler on Node. It is bundled along with the guest library.
-pub const MOONBIT_DRIVER: &str = include_str!(concat!(env!("OUT_DIR"), "/moonbit-driver.js"));
+pub const MOONBIT_DRIVER: &str = include_str!(concat!(env!("ASSETS"), "/moonbit-driver.js"));
 
 /// MoonBit compiles all of these to the same bare trap.
 const TRAP_CAUSES: &str =

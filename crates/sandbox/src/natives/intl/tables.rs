@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::invalid;
 use crate::calls::Fault;
 
-static TABLES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/cldr.rs"));
+static TABLES: &[(&str, &[u8])] = include!(concat!(env!("ASSETS"), "/cldr.rs"));
 
 #[derive(Deserialize)]
 pub(super) struct Table {

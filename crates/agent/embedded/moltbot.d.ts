@@ -1,0 +1,1 @@
+../../../guest/src/glue/moltbot.d.ts
