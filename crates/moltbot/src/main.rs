@@ -6,6 +6,7 @@ mod link;
 mod records;
 mod signals;
 mod terminal;
+mod usage_files;
 mod voice;
 
 use std::io;
@@ -13,7 +14,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::Context;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use moltbot_agent::mask_log;
 use moltbot_config::{Config, Paths};
 use moltbot_gateway::LogFile;
@@ -21,6 +22,7 @@ use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
 use crate::commands::Command;
+use crate::usage_files::UsageFile;
 
 /// How long blocking work that is still under way may delay the exit.
 const EXIT_TIME: Duration = Duration::from_secs(2);
@@ -42,6 +44,8 @@ struct Cli {
 enum Mode {
     #[command(flatten)]
     Command(Command),
+    #[command(flatten)]
+    UsageFile(UsageFile),
     /// Serve sandboxed runs over standard input and output
     #[command(name = moltbot_agent::WORKER_ARGUMENT, hide = true)]
     Worker,
@@ -49,13 +53,15 @@ enum Mode {
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
-    let command = match cli.mode {
+    let profile = cli.profile.as_deref();
+    let outcome = match cli.mode {
         // A worker holds nothing, so it comes before the config and the runtime.
         Some(Mode::Worker) => return moltbot_sandbox::worker_main(),
-        Some(Mode::Command(command)) => Some(command),
-        None => None,
+        Some(Mode::Command(command)) => run(profile, Some(command)),
+        Some(Mode::UsageFile(file)) => file.write(Cli::command()),
+        None => run(profile, None),
     };
-    run(cli.profile.as_deref(), command).unwrap_or_else(|error| {
+    outcome.unwrap_or_else(|error| {
         // Whoever was reading has seen enough, as `head` does.
         if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
             return ExitCode::SUCCESS;

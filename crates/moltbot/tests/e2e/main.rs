@@ -25,6 +25,7 @@ mod guests;
 mod hooks;
 mod http;
 mod inbound;
+mod installed;
 mod intl;
 mod lanes;
 mod library;
