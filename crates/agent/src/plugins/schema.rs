@@ -48,10 +48,10 @@ impl Schema {
         let (mut schemas, mut compiler) = (Schemas::new(), Compiler::new());
         // The default loader would follow a `$ref` into any file.
         compiler.use_loader(Box::new(SchemeUrlLoader::new()));
-        let index = compiler
-            .add_resource(LOCATION, self.to_json())
-            .and_then(|()| compiler.compile(LOCATION, &mut schemas));
-        Ok((schemas, index.map_err(|error| format!("the schema is not valid: {error:#}"))?))
+        let invalid = |error: boon::CompileError| format!("the schema is not valid: {error:#}");
+        compiler.add_resource(LOCATION, self.to_json()).map_err(invalid)?;
+        let index = compiler.compile(LOCATION, &mut schemas).map_err(invalid)?;
+        Ok((schemas, index))
     }
 }
 

@@ -48,7 +48,7 @@ impl Bridge {
                 // What the editor said before it left is still carried out.
                 biased;
                 Some(message) = inbox.recv() => match message {
-                    FromEditor::Request(request, responder) => self.request(*request, responder).await,
+                    FromEditor::Request(request, responder) => self.request(*request, *responder).await,
                     FromEditor::Cancel(session) => self.cancel(|turn| turn.session == *session.0).await,
                 },
                 () = &mut stop => break,

@@ -38,7 +38,7 @@ pub struct Args {
 }
 
 enum FromEditor {
-    Request(Box<ClientRequest>, Responder),
+    Request(Box<ClientRequest>, Box<Responder>),
     Cancel(SessionId),
 }
 
@@ -52,7 +52,7 @@ pub async fn run(args: Args, config: Config) -> anyhow::Result<ExitCode> {
         .name("moltbot")
         .on_receive_request(
             async move |request: ClientRequest, responder, _| {
-                requests.send(FromEditor::Request(Box::new(request), responder)).map_err(|_| stopping())
+                requests.send(FromEditor::Request(request.into(), responder.into())).map_err(|_| stopping())
             },
             on_receive_request!(),
         )
