@@ -35,6 +35,10 @@ pub enum Grant {
     Message {
         to: String,
     },
+    /// Using a tool that acts outside, although the session has read outside text.
+    Tool {
+        name: String,
+    },
 }
 
 impl Grant {
@@ -48,6 +52,7 @@ impl Grant {
             Self::Spawn(grant) => grant.describe(places),
             Self::Node(grant) => grant.describe(),
             Self::Message { to } => format!("send messages to {to}"),
+            Self::Tool { name } => format!("use {name} whatever the session has read"),
         }
     }
 
@@ -62,6 +67,7 @@ impl Grant {
             Self::Spawn(grant) => grant.as_rule(places),
             Self::Node(grant) => grant.as_rule(),
             Self::Message { to } => crate::message::as_rule(to),
+            Self::Tool { .. } => "this needs the owner's own yes".to_owned(),
         }
     }
 
@@ -74,6 +80,7 @@ impl Grant {
     pub fn may_last(&self) -> bool {
         match self {
             Self::Read { .. } | Self::Write { .. } | Self::Bulk { .. } | Self::Message { .. } => true,
+            Self::Tool { .. } => true,
             Self::Net(grant) => grant.may_last(),
             Self::Spawn(grant) => grant.may_last(),
             Self::Node(grant) => grant.call.is_none(),

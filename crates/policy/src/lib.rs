@@ -9,6 +9,8 @@ mod decision;
 mod files;
 mod grant;
 mod guarded;
+mod instructions;
+mod marked;
 pub mod message;
 pub mod net;
 pub mod node;
@@ -27,6 +29,8 @@ pub use decision::{Decision, Reason, Verdict};
 pub use files::{Access, FileRequest, ReadableFolder, Shape, UNDO_FOLDER_PREFIX};
 pub use grant::Grant;
 pub use guarded::Repositories;
+pub use instructions::{Instructions, MEMORY_FILE};
+pub use marked::Hazard;
 pub use places::{Places, ReadLink};
 pub use plugin::Charter;
 pub use rules::{
@@ -61,6 +65,8 @@ pub struct Policy {
     limits: Limits,
     otherwise: Otherwise,
     colleagues: Colleagues,
+    /// Standing instructions outside its own workspace, as written.
+    instructions: Vec<PathBuf>,
     /// Present for a sub-agent, whose principal is a guest.
     lead: Option<team::Lead>,
     /// A plugin's principal is a guest too.
@@ -91,6 +97,7 @@ impl Policy {
             otherwise: rules.otherwise.unwrap_or(Otherwise::Ask),
             colleagues: Colleagues::default(),
             own_paths: Vec::new(),
+            instructions: Vec::new(),
             lead: None,
             is_plugin: false,
         })

@@ -16,6 +16,7 @@ pub mod grants;
 pub mod inbox;
 mod index;
 mod key;
+pub mod links;
 pub mod memory;
 mod migrations;
 pub mod outbox;

@@ -5,6 +5,7 @@
 
 mod address;
 mod hosts;
+mod links;
 mod target;
 mod variables;
 
@@ -14,6 +15,7 @@ use serde::{Deserialize, Serialize};
 
 pub use address::is_private;
 pub use hosts::Hosts;
+pub use links::{Link, is_given_in, is_plain_header, links_in};
 pub use target::{LOCALHOST, Target};
 
 use crate::{Decision, Grant, Places, Policy, Reason, RuleError, Rules};
@@ -115,6 +117,11 @@ impl Policy {
                     .to_owned(),
             )),
         }
+    }
+
+    /// Whether a rule or a grant names the target, as `web` does not.
+    pub(crate) fn is_granted(&self, target: &Target, grants: &[Grant]) -> bool {
+        self.opening(target, Purpose::Send, grants).is_some()
     }
 
     /// The rule or grant that names the target.

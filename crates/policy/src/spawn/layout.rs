@@ -62,6 +62,7 @@ impl Policy {
             _ => None,
         });
         let own = granted.chain(&reach.write).chain(&reach.installation).chain(focus.unwrap_or_default());
+        let own = own.chain(reach.spared.roots());
         let named: Vec<&Path> = self.files.named_paths().chain(own.map(PathBuf::as_path)).collect();
         let globs = self.files.globs().collect();
         let mut walk = Walk { policy: self, reach, folders, focus, globs, budget, layout: Layout::default() };

@@ -4,12 +4,14 @@ use std::path::{Path, PathBuf};
 
 use super::{SpawnRequest, Terms};
 use crate::guarded;
-use crate::{Access, FileRequest, Grant, Policy, Shape, Verdict};
+use crate::{Access, FileRequest, Grant, Instructions, Policy, Shape, Verdict};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Reach {
     /// Where it may write, as far as `deny` and the guards let it.
     pub write: Vec<PathBuf>,
+    /// What it may not change even there, because its session is marked.
+    pub spared: Instructions,
     pub hosts: Vec<String>,
     /// The variables and secrets that it gets from Moltbot's own environment.
     pub env: Vec<String>,
@@ -82,7 +84,10 @@ impl Policy {
                     || reach.installation.iter().filter(|root| path.starts_with(root)).any(own)
             }
             Access::Write | Access::Remove | Access::Carry => {
-                within(&reach.write) && self.allows(access, path, shape, &reach.grants)
+                // A link in the place of a folder above them would bring others.
+                let is_spared =
+                    reach.spared.covers(path) || shape == Shape::Link && reach.spared.lie_below(path);
+                within(&reach.write) && !is_spared && self.allows(access, path, shape, &reach.grants)
             }
         }
     }

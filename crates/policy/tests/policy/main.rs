@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod files;
+mod marked;
 mod team;
 
 use std::path::{Path, PathBuf};
