@@ -51,6 +51,11 @@ impl Paths {
         &self.home
     }
 
+    /// The profile's name, unless it is the default one.
+    pub fn profile(&self) -> Option<&str> {
+        self.default_workspace.file_name()?.to_str()?.strip_prefix("clawd-")
+    }
+
     /// `~/.moltbot`. Call [`Self::ensure_state_dir`] before writing in it.
     pub fn state_dir(&self) -> &Path {
         &self.state_dir

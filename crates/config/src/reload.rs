@@ -121,7 +121,7 @@ impl Config {
     }
 
     /// The broker takes its variables once.
-    fn gives_to_programs(&self, variable: &str) -> bool {
+    pub(crate) fn gives_to_programs(&self, variable: &str) -> bool {
         let lists = |names: &[String]| names.iter().any(|name| name == variable);
         variable.to_ascii_uppercase().ends_with("_PROXY")
             || self.agents().iter().flat_map(|agent| &agent.policy).any(|rules| {

@@ -1,25 +1,28 @@
 //! What to say about keys that no setting read.
 //!
 //! A key of Clawdbot or OpenClaw is no mistake, but its owner should know that it does nothing here, so all of
-//! those share one line. Any other key is probably misspelt and gets a warning of its own.
+//! those share one line. Any other key is probably misspelt and gets a warning of its own, unless it
+//! looks like a rule of access, which is an error.
 
 use std::path::Path;
 
 use indexmap::IndexSet;
 
-use crate::Diagnostic;
-use crate::document::{Node, Value};
+use crate::document::{Node, Unread, Value};
+use crate::{Diagnostic, suggestions};
 
 const MAX_UNKNOWN_WARNINGS: usize = 20;
+/// The top-level keys that are not read through `schema`.
+const READ_APART: [&str; 3] = ["channels", "env", "$include"];
 
 pub(crate) fn report(
-    unread: &[&Node],
+    unread: &[Unread<'_>],
     file: &Path,
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<(), Diagnostic> {
     let mut unknown = Vec::new();
     let mut inactive = IndexSet::new();
-    for node in unread {
+    for &Unread { node, known } in unread {
         let keys = node.place.keys();
         let Some((&key, parents)) = keys.split_last() else { continue };
         // A plugin's own schema says what may be in here.
@@ -35,19 +38,28 @@ pub(crate) fn report(
         if keys == ["channels"] || changes_nothing(&keys, &node.value) {
             continue;
         }
+        if let Some(successor) = suggestions::successor(&keys) {
+            unknown.push(node.place.says(format!("is not read here; use {successor}")));
+            continue;
+        }
         // Internal hooks have names of their authors' choosing.
         if parents == ["hooks", "internal", "entries"]
             || inherited_keys(parents).split_whitespace().any(|known| known == key)
         {
             inactive.insert(node.place.general_key());
         } else {
-            unknown.push(node);
+            let known = known.iter().copied().chain(READ_APART.into_iter().filter(|_| parents.is_empty()));
+            unknown.push(node.place.says(match suggestions::nearest(key, known) {
+                Some(meant) if suggestions::restricts(parents, meant) => {
+                    return Err(node.place.says(suggestions::refusal(meant)));
+                }
+                Some(meant) => format!("unknown key, ignored; did you mean `{meant}`?"),
+                None => "unknown key, ignored".to_owned(),
+            }));
         }
     }
 
-    warnings.extend(
-        unknown.iter().take(MAX_UNKNOWN_WARNINGS).map(|node| node.place.says("unknown key, ignored")),
-    );
+    warnings.extend(unknown.iter().take(MAX_UNKNOWN_WARNINGS).cloned());
     if let Some(more @ 1..) = unknown.len().checked_sub(MAX_UNKNOWN_WARNINGS) {
         warnings.push(Diagnostic::new(file, None, format!("{more} more unknown keys are ignored")));
     }
@@ -199,6 +211,8 @@ fn summary(mut keys: Vec<String>) -> String {
         0 => String::new(),
         more => format!(" and {more} more"),
     };
+    let advice =
+        if keys.iter().any(|key| restricts(key)) { "; to restrict an agent, use `policy`" } else { "" };
     keys.truncate(SHOWN);
-    format!("these keys have no effect in this version: {}{more}", keys.join(", "))
+    format!("these keys have no effect in this version: {}{more}{advice}", keys.join(", "))
 }

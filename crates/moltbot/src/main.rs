@@ -4,6 +4,7 @@ mod acp;
 mod commands;
 mod link;
 mod records;
+mod service;
 mod signals;
 mod terminal;
 mod usage_files;
@@ -85,9 +86,11 @@ fn run(profile: Option<&str>, command: Option<Command>) -> anyhow::Result<ExitCo
         (Err(_), Some(Command::Health(_) | Command::Logs(_) | Command::Status(_))) => {
             Config::defaults(&paths)?
         }
+        (Err(_), Some(command)) if command.survives_a_broken_config() => Config::defaults(&paths)?,
         (loaded, _) => loaded?,
     };
-    for warning in &config.warnings {
+    // `moltbot config` says itself what is wrong with the file.
+    for warning in config.warnings.iter().filter(|_| !matches!(command, Some(Command::Config(_)))) {
         terminal::tell(format_args!("warning: {warning}"));
     }
 

@@ -15,10 +15,10 @@ use serde::{Deserialize, Serialize};
 
 pub use self::ids::Senders;
 pub use self::rules::{ChatRules, DmPolicy, GroupPolicy, GroupRules};
-use crate::document::{self, Node, Table, Value};
+use crate::document::{self, Node, Table, Unread, Value};
 use crate::paths::is_plain_name;
 use crate::reload::Resolved;
-use crate::{Config, Diagnostic, Env, Paths, text_file};
+use crate::{Config, Diagnostic, Env, Paths, json_schema, suggestions, text_file};
 
 pub const DEFAULT_ACCOUNT: &str = "default";
 
@@ -198,6 +198,24 @@ pub(crate) fn is_secret_key(key: &str) -> bool {
     SECRET_KEYS.contains(&key)
 }
 
+pub(crate) fn reads_variable(name: &str) -> bool {
+    VARIABLES.iter().any(|&(.., variable)| variable == name)
+}
+
+/// The JSON Schema of an app's object, which is its default account and holds its others.
+pub(crate) fn account_schema() -> serde_json::Value {
+    let mut account = json_schema::of::<rules::Written>();
+    for key in SECRET_KEYS.into_iter().chain(IDENTITY_KEYS) {
+        account["properties"][key] = serde_json::json!({"type": "string"});
+    }
+    for key in OTHERS_KEYS.split_whitespace() {
+        account["properties"][key] = serde_json::json!({});
+    }
+    account["properties"]["accounts"] =
+        serde_json::json!({"type": "object", "additionalProperties": account});
+    account
+}
+
 fn is_credential(key: &str) -> bool {
     is_secret_key(key) || IDENTITY_KEYS.contains(&key)
 }
@@ -247,10 +265,19 @@ impl Reader<'_> {
     fn complete(&mut self, account: &mut ChannelAccount, node: &Node) -> Result<(), Diagnostic> {
         let (written, unread) = document::deserialize::<rules::Written>(node)?;
         account.is_enabled = written.enabled.unwrap_or(true);
-        for node in unread {
-            let key = node.place.keys().last().copied().unwrap_or_default();
+        for Unread { node, known } in unread {
+            let keys = node.place.keys();
+            let Some((&key, parents)) = keys.split_last() else { continue };
             if !is_credential(key) && !OTHERS_KEYS.split_whitespace().any(|known| known == key) {
-                self.warn(node, "has no effect in this version");
+                let others = SECRET_KEYS.into_iter().chain(OTHERS_KEYS.split_whitespace());
+                match suggestions::nearest(key, known.iter().copied().chain(others)) {
+                    Some(meant) if suggestions::restricts(parents, meant) => {
+                        let refusal = suggestions::refusal(meant);
+                        return Err(node.place.says(format!("{refusal}, so this account lets nobody in")));
+                    }
+                    Some(meant) => self.warn(node, &format!("unknown key, ignored; did you mean `{meant}`?")),
+                    None => self.warn(node, "has no effect in this version"),
+                }
             } else if let Value::Unset(name) = &node.value {
                 return Err(node.place.says(format!("the variable {name} is not set")));
             }

@@ -15,10 +15,17 @@ use serde::de::{
 use super::{Node, Table, Value};
 use crate::Diagnostic;
 
+/// A node that no setting read.
+pub(crate) struct Unread<'tree> {
+    pub node: &'tree Node,
+    /// The keys that would have been read in its place.
+    pub known: &'static [&'static str],
+}
+
 /// Returns the settings, and the nodes that none of them read.
-pub(crate) fn deserialize<T: DeserializeOwned>(node: &Node) -> Result<(T, Vec<&Node>), Diagnostic> {
+pub(crate) fn deserialize<T: DeserializeOwned>(node: &Node) -> Result<(T, Vec<Unread<'_>>), Diagnostic> {
     let unread = RefCell::default();
-    match T::deserialize(Cursor { node, unread: &unread }) {
+    match T::deserialize(Cursor { node, known: &[], unread: &unread }) {
         Ok(settings) => Ok((settings, unread.into_inner())),
         Err(Mismatch::Placed(diagnostic)) => Err(diagnostic),
         Err(Mismatch::Unplaced(message)) => Err(node.place.says(message)),
@@ -28,7 +35,9 @@ pub(crate) fn deserialize<T: DeserializeOwned>(node: &Node) -> Result<(T, Vec<&N
 #[derive(Clone, Copy)]
 struct Cursor<'a, 'tree> {
     node: &'tree Node,
-    unread: &'a RefCell<Vec<&'tree Node>>,
+    /// The keys of the struct that it is in.
+    known: &'static [&'static str],
+    unread: &'a RefCell<Vec<Unread<'tree>>>,
 }
 
 impl<'tree> Cursor<'_, 'tree> {
@@ -94,11 +103,11 @@ impl<'de> Deserializer<'de> for Cursor<'_, '_> {
     fn deserialize_struct<V: Visitor<'de>>(
         self,
         _: &str,
-        _: &[&str],
+        known: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Mismatch> {
         match &self.node.value {
-            Value::Table(table) => self.visit_table(table, visitor),
+            Value::Table(table) => Self { known, ..self }.visit_table(table, visitor),
             _ => Err(de::Error::custom("expected an object, as in { key: value }")),
         }
     }
@@ -117,7 +126,7 @@ impl<'de> Deserializer<'de> for Cursor<'_, '_> {
     }
 
     fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Mismatch> {
-        self.unread.borrow_mut().push(self.node);
+        self.unread.borrow_mut().push(Unread { node: self.node, known: self.known });
         visitor.visit_unit()
     }
 

@@ -7,7 +7,7 @@ mod read;
 use std::iter;
 use std::rc::Rc;
 
-pub(crate) use deserialize::deserialize;
+pub(crate) use deserialize::{Unread, deserialize};
 use indexmap::IndexMap;
 pub(crate) use place::Place;
 pub(crate) use read::{EMPTY_FILE, empty, parse_options, read, syntax_error};

@@ -5,19 +5,24 @@
 
 mod agents;
 mod comments;
+mod key;
 mod masks;
 mod patch;
 mod secrets;
+mod splice;
 mod syntax;
+mod values;
 
 use std::path::Path;
 
 use serde_json::Value;
 
+pub use self::key::Key;
 pub use self::masks::MASK;
 use self::masks::Orphan;
 use self::secrets::Secrets;
 pub(crate) use self::secrets::is_secret_name;
+pub use self::values::parse_json5;
 use crate::{Config, Diagnostic, Error, document, text_file};
 
 /// The main config file as it is on the disk, which may not be what a running process has in force.

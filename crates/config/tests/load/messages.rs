@@ -85,9 +85,9 @@ fn unknown_keys_are_warned_of_and_inherited_ones_share_a_line() {
     );
     let expected = [
         r#"moltbot.json:3: ["odd\u{1b}"]: is also set at moltbot.json:3, which is ignored"#,
-        "moltbot.json:2: gateway.prot: unknown key, ignored",
+        "moltbot.json:2: gateway.prot: unknown key, ignored; did you mean `port`?",
         r#"moltbot.json:3: ["odd\u{1b}"]: unknown key, ignored"#,
-        "moltbot.json: these keys have no effect in this version: tools.deny, agents.list[].tools, diagnostics, gateway.controlUi",
+        "moltbot.json: these keys have no effect in this version: tools.deny, agents.list[].tools, diagnostics, gateway.controlUi; to restrict an agent, use `policy`",
     ];
     assert_eq!(home.warnings(), expected);
 }

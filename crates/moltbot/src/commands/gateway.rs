@@ -11,6 +11,7 @@ use moltbot_gateway::{Gateway, Running};
 use moltbot_protocol::{Client, Connect, Scope};
 use serde_json::{Value, json};
 
+use super::service;
 use crate::link::{Destination, Target};
 use crate::{records, signals};
 
@@ -27,6 +28,8 @@ pub struct Args {
 enum Action {
     /// Run the gateway in the foreground (the default)
     Run,
+    #[command(flatten)]
+    Service(service::Action),
     /// Call a method of a running gateway, and print its answer as JSON
     Call {
         method: String,
@@ -54,9 +57,16 @@ enum Action {
     },
 }
 
+impl Args {
+    pub fn stops_the_service(&self) -> bool {
+        matches!(self.action, Some(Action::Service(service::Action::Stop | service::Action::Uninstall)))
+    }
+}
+
 pub async fn run(args: Args, config: Config) -> anyhow::Result<ExitCode> {
     match args.action {
         None | Some(Action::Run) => serve(args.port, config, Greeting::Address).await,
+        Some(Action::Service(action)) => service::run(action, args.port, &config).await,
         Some(Action::Call { method, params, expect_final, target, json: _ }) => {
             let params = serde_json::from_str(&params).context("--params is not JSON")?;
             let mut client = target.connect(&config, &[Scope::Admin]).await?;

@@ -19,6 +19,7 @@ mod approvals;
 mod audit;
 mod changes;
 mod channels;
+mod config;
 mod cron;
 mod dashboard;
 mod devices;
@@ -29,10 +30,12 @@ mod mcp;
 mod memory;
 mod models;
 mod nodes;
+mod onboard;
 mod pairing;
 mod plugins;
 mod policy;
 mod run;
+mod service;
 mod sessions;
 mod setup;
 mod skills;
@@ -65,13 +68,17 @@ pub enum Command {
     Changes(changes::Args),
     /// Add, check and remove accounts on chat apps
     Channels(channels::Args),
+    /// Get, set and check the values in the config file
+    Config(config::Args),
+    /// Change the model, workspace, chat apps or background service
+    Configure(Box<onboard::Args>),
     /// Schedule reminders, tasks and programs
     Cron(cron::Args),
     /// Open the web app, with a link that signs in once
     Dashboard(dashboard::Args),
     /// List, approve and revoke devices
     Devices(devices::Args),
-    /// Run the gateway in the foreground, or call one that is running
+    /// Run the gateway in the foreground or as a service, or call one that is running
     Gateway(gateway::Args),
     /// Check that the gateway answers and nothing needs mending; exit 1 otherwise
     Health(health::Args),
@@ -79,6 +86,8 @@ pub enum Command {
     Logs(logs::Args),
     /// List nodes, and invoke their commands
     Nodes(nodes::Args),
+    /// Set up the model, workspace, a chat app and the background service, step by step
+    Onboard(Box<onboard::Args>),
     /// Approve a pairing code
     Pairing(pairing::Args),
     /// List the MCP servers and their tools
@@ -115,6 +124,17 @@ pub enum Command {
     Usage(usage::Args),
 }
 
+impl Command {
+    /// Whether it runs with the defaults when the config does not load.
+    pub fn survives_a_broken_config(&self) -> bool {
+        match self {
+            Self::Config(_) => true,
+            Self::Gateway(args) => args.stops_the_service(),
+            _ => false,
+        }
+    }
+}
+
 pub async fn run(command: Option<Command>, config: Config) -> anyhow::Result<ExitCode> {
     match command {
         None => start::run(config).await,
@@ -125,6 +145,8 @@ pub async fn run(command: Option<Command>, config: Config) -> anyhow::Result<Exi
         Some(Command::Audit(args)) => audit::run(args, config).await,
         Some(Command::Changes(args)) => changes::run(args, config).await,
         Some(Command::Channels(args)) => channels::run(args, config).await,
+        Some(Command::Config(args)) => config::run(args, config).await,
+        Some(Command::Configure(args)) => onboard::configure(*args, config).await,
         Some(Command::Cron(args)) => cron::run(args, config).await,
         Some(Command::Dashboard(args)) => dashboard::run(args, config).await,
         Some(Command::Devices(args)) => devices::run(args, config).await,
@@ -132,6 +154,7 @@ pub async fn run(command: Option<Command>, config: Config) -> anyhow::Result<Exi
         Some(Command::Health(args)) => health::run(args, config).await,
         Some(Command::Logs(args)) => logs::run(args, config).await,
         Some(Command::Nodes(args)) => nodes::run(args, config).await,
+        Some(Command::Onboard(args)) => onboard::run(*args, config).await,
         Some(Command::Pairing(args)) => pairing::run(args, config).await,
         Some(Command::Mcp(args)) => mcp::run(args, config).await,
         Some(Command::Memory(args)) => memory::run(args, config).await,

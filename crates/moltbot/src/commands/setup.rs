@@ -81,11 +81,11 @@ fn point_config_at(folder: &Path, config: &Config) -> anyhow::Result<()> {
 }
 
 /// The folder as a JSON string, starting with `~` where it can so that the config suits another machine.
-fn config_value(folder: &Path, home: &Path) -> anyhow::Result<String> {
+pub fn config_value(folder: &Path, home: &Path) -> anyhow::Result<serde_json::Value> {
     let path = folder.strip_prefix(home).map_or_else(|_| folder.to_owned(), |rest| Path::new("~").join(rest));
     let text =
         path.to_str().context("a config cannot name this workspace, because its path is not Unicode")?;
-    Ok(serde_json::to_string(text)?)
+    Ok(text.into())
 }
 
 /// Private from the start, since keys tend to be added to it.

@@ -24,11 +24,16 @@ pub async fn run(config: Config) -> anyhow::Result<ExitCode> {
     if !terminal::is_interactive() {
         return serve(config).await;
     }
-    let mut link = Some(open(&config).await?);
+    chat_here(&config, None).await
+}
+
+/// Chats at the terminal, beginning with `greeting` as if the owner had typed it.
+pub async fn chat_here(config: &Config, greeting: Option<&str>) -> anyhow::Result<ExitCode> {
+    let mut link = Some(open(config).await?);
     terminal::tell("Chat here. Ctrl-C stops a reply, and Ctrl-D leaves.");
     let terminate = signals::terminate()?;
     let outcome = tokio::select! {
-        outcome = chat(&config, &mut link) => outcome,
+        outcome = chat(config, &mut link, greeting) => outcome,
         () = terminate => Ok(()),
     };
     if let Some(link) = link {
@@ -73,7 +78,9 @@ async fn open(config: &Config) -> anyhow::Result<Link> {
     terminal::tell(format_args!("The gateway is on {} until you leave.", running.url()));
     match config.default_model() {
         Ok(model) => terminal::tell(format_args!("The model is {}/{}.", model.provider, model.id)),
-        Err(advice) => terminal::tell(format_args!("\n{advice} It is read again when you save it.\n")),
+        Err(advice) => terminal::tell(format_args!(
+            "\n{advice} It is read again when you save it.\nOr leave, and let `moltbot onboard` walk you through it.\n"
+        )),
     }
     let mut link = Link::own(gateway, &token).await?;
     offer_web_app(&mut link, &running.url()).await;
@@ -88,10 +95,12 @@ async fn offer_web_app(link: &mut Link, gateway_url: &str) {
 }
 
 /// `link` is `None` while the gateway is away. The next message opens it again.
-async fn chat(config: &Config, link: &mut Option<Link>) -> anyhow::Result<()> {
+async fn chat(config: &Config, link: &mut Option<Link>, greeting: Option<&str>) -> anyhow::Result<()> {
     let editor = Editor::start(config.paths.state_dir().join(HISTORY_FILE))?;
+    let mut greeting = greeting.map(str::to_owned).inspect(|text| terminal::tell(format_args!("\n> {text}")));
     loop {
-        let Some(message) = prompt(&editor, link).await? else { return Ok(()) };
+        let message = if greeting.is_some() { greeting.take() } else { prompt(&editor, link).await? };
+        let Some(message) = message else { return Ok(()) };
         if let Err(error) = say(config, link, message).await {
             terminal::tell(format_args!("error: {error:#}"));
         }

@@ -1,5 +1,6 @@
 //! Talking to a person at a terminal.
 
+pub mod ask;
 mod editor;
 mod listener;
 mod question;

@@ -10,12 +10,13 @@ use moltbot_gateway::Running;
 use serde_json::json;
 
 use super::apps::App;
-use super::credentials::{Flags, can_ask};
+use super::credentials::Flags;
 use super::entry::Entry;
 use super::{Choice, identify, whatsapp};
 use crate::records::{one_line, print, print_json, show_path};
+use crate::terminal::ask;
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct Args {
     #[command(flatten)]
     choice: Choice,
@@ -27,6 +28,12 @@ pub struct Args {
     api_root: Option<String>,
     #[command(flatten)]
     credentials: Flags,
+}
+
+impl Args {
+    pub fn app(&self) -> Option<App> {
+        self.choice.app()
+    }
 }
 
 pub async fn add(args: Args, config: &Config, as_json: bool) -> anyhow::Result<ExitCode> {
@@ -45,12 +52,23 @@ pub async fn log_in(args: Args, config: &Config, as_json: bool) -> anyhow::Resul
 }
 
 fn choose_app() -> anyhow::Result<App> {
-    ensure!(can_ask(), "name the app: telegram, whatsapp, discord, slack or matrix");
+    ensure!(ask::is_possible(), "name the app: telegram, whatsapp, discord, slack or matrix");
     let apps = App::value_variants();
     Ok(apps[dialoguer::Select::new().with_prompt("Which app").items(apps).default(0).interact()?])
 }
 
 async fn set_up(app: App, args: Args, config: &Config, as_json: bool) -> anyhow::Result<ExitCode> {
+    let (key, identity) = connect(app, args, config).await?;
+    if as_json {
+        let Identity { id, name } = identity;
+        return print_json(&json!({"channel": key.app, "accountId": key.id, "id": id, "name": name}));
+    }
+    explain_next_steps(app, &key, &identity, config).await?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Gathers an account's credentials, checks them with the app, and saves them.
+pub async fn connect(app: App, args: Args, config: &Config) -> anyhow::Result<(AccountKey, Identity)> {
     let key = app.account(args.choice.account.as_deref());
     let mut keys = args.credentials.gather(app, &key, config).await?;
     for (name, value) in [("name", args.name), ("apiRoot", args.api_root)] {
@@ -70,13 +88,7 @@ async fn set_up(app: App, args: Args, config: &Config, as_json: bool) -> anyhow:
     let identity = identity.with_context(|| format!("cannot use {app}, so nothing was saved"))?;
     // The file may have changed while the app, or somebody with a phone, was waited for.
     Entry::find(config, &key)?.with(keys)?.save()?;
-
-    if as_json {
-        let Identity { id, name } = identity;
-        return print_json(&json!({"channel": key.app, "accountId": key.id, "id": id, "name": name}));
-    }
-    explain_next_steps(app, &key, &identity, config).await?;
-    Ok(ExitCode::SUCCESS)
+    Ok((key, identity))
 }
 
 async fn explain_next_steps(

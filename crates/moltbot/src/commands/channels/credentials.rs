@@ -1,6 +1,6 @@
 //! An account's credentials, from flags or from the person at the terminal.
 
-use std::io::{self, IsTerminal};
+use std::io;
 use std::path::PathBuf;
 
 use anyhow::{Context, bail, ensure};
@@ -9,9 +9,9 @@ use moltbot_config::{AccountKey, Config};
 use serde_json::{Value, json};
 
 use super::apps::App;
-use crate::terminal;
+use crate::terminal::{self, ask};
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Credentials (a secret given as - is read from standard input)")]
 pub struct Flags {
     /// The bot's token, or Matrix's access token
@@ -35,11 +35,6 @@ pub struct Flags {
     /// Save no token, and take it from TELEGRAM_BOT_TOKEN or the like
     #[arg(long, conflicts_with_all = ["token", "token_file", "app_token", "password"])]
     use_env: bool,
-}
-
-/// Whether there is somebody to ask. Prompts go to standard error, so that `--json` still works.
-pub fn can_ask() -> bool {
-    io::stdin().is_terminal() && io::stderr().is_terminal()
 }
 
 impl Flags {
@@ -135,7 +130,7 @@ impl Interview {
     fn secret(&mut self, prompt: &str, flag: &str, given: Option<String>) -> anyhow::Result<String> {
         let secret = match given {
             Some(secret) if secret != "-" => secret,
-            Some(_) if !can_ask() => io::stdin().lines().next().transpose()?.unwrap_or_default(),
+            Some(_) if !ask::is_possible() => io::stdin().lines().next().transpose()?.unwrap_or_default(),
             _ => {
                 self.begin(flag)?;
                 Password::new().with_prompt(prompt).interact()?
@@ -149,7 +144,7 @@ impl Interview {
         if let Some(guide) = self.guide.take() {
             terminal::tell(format_args!("{guide}\n"));
         }
-        if !can_ask() {
+        if !ask::is_possible() {
             bail!("there is no terminal to ask at; give {flag}");
         }
         Ok(())

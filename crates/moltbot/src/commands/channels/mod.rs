@@ -17,7 +17,8 @@ use anyhow::{Context, bail};
 use moltbot_channels::{Channel, Identity};
 use moltbot_config::{ChannelAccount, Config};
 
-use self::apps::App;
+pub use self::add::{Args as AddArgs, connect};
+pub use self::apps::App;
 
 const PATIENCE: Duration = Duration::from_secs(30);
 
@@ -49,7 +50,7 @@ enum Action {
 }
 
 /// Which account a command is about.
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 struct Choice {
     /// The chat app
     #[arg(ignore_case = true)]
