@@ -13,7 +13,7 @@ use crate::Shared;
 /// Nothing comes from another site, and no string can become markup or script.
 const APP_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; \
     connect-src 'self'; frame-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
-    require-trusted-types-for 'script'; trusted-types lit-html";
+    require-trusted-types-for 'script'; trusted-types lit-html notifier";
 
 /// An empty page, in which the app shows a remote image once the user has asked for it.
 const PICTURE_PAGE: &str = "picture.html";

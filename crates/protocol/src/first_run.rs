@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Method;
 
-/// `device.pair.invite`: makes a ticket. One device may show it as its `auth.token`, and is then a paired operator.
+/// `device.pair.invite`: makes a ticket. One device may show it as its `auth.token`, and is then paired.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct DeviceInvite {}
 

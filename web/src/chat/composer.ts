@@ -21,6 +21,7 @@ const say = words({
     send: "Send",
     stop: "Stop",
     attach: "Attach files",
+    talk: "Talk",
     remove: "Remove",
     tooLarge: (name: string) => `${name} is too large: a message holds ${MOST_MEGABYTES} MB of files.`,
     empty: (name: string) => `${name} is empty.`,
@@ -31,6 +32,7 @@ const say = words({
     send: "发送",
     stop: "停止",
     attach: "添加附件",
+    talk: "语音对话",
     remove: "移除",
     tooLarge: (name: string) => `${name} 太大：每条消息的附件最多 ${MOST_MEGABYTES} MB。`,
     empty: (name: string) => `${name} 是空文件。`,
@@ -39,7 +41,7 @@ const say = words({
 
 const hasKeyboard = () => matchMedia("(pointer: fine)").matches || !matchMedia("(pointer: coarse)").matches;
 
-/** Where a message is written. It serves one session, and fires `sent` with the text, and `stop`. */
+/** Where a message is written. It serves one session, and fires `sent` with the text, `stop` and `talk`. */
 @customElement("molt-composer")
 export class Composer extends AppElement {
   @property({ attribute: false }) accessor session = "";
@@ -154,6 +156,7 @@ export class Composer extends AppElement {
         <input type="file" multiple hidden @change=${this.#pick} />
         ${iconButton("attach", say.attach, () => this.querySelector("input")?.click())}
         <div class="grow settings">${this.settings}</div>
+        <span class="begin-talk">${iconButton("microphone", say.talk, () => this.dispatchEvent(new Event("talk")))}</span>
         <button type="button" class="square stop" aria-label=${say.stop} title=${say.stop} ?hidden=${!this.isBusy} @click=${stop}>
           ${icon("stop")}
         </button>

@@ -2,6 +2,7 @@ import "./chat.css";
 import "./composer.ts";
 import "./settings.ts";
 import "../setup/view.ts";
+import "../talk/bar.ts";
 import { html, nothing, type PropertyValues } from "lit";
 import { customElement, property, state } from "lit/decorators.js";
 import { keyed } from "lit/directives/keyed.js";
@@ -10,6 +11,7 @@ import { repeat } from "lit/directives/repeat.js";
 import { canvasEntries } from "../canvas/inline.ts";
 import { gateway } from "../gateway/operator.ts";
 import { href } from "../shell/router.ts";
+import type { TalkBar } from "../talk/bar.ts";
 import { AppElement } from "../ui/element.ts";
 import { iconButton } from "../ui/icons.ts";
 import { words } from "../ui/language.ts";
@@ -166,7 +168,13 @@ export class Chat extends AppElement {
           <div class="to-end" ?hidden=${this.isAtEnd}>${iconButton("down", say.latest, () => this.#scrollToEnd())}</div>
           <molt-approvals .session=${key}></molt-approvals>
           ${lacksModel ? html`<p class="notice warn">${say.noModel}<a href=${href("model")}>${say.choose}</a></p>` : nothing}
+          <molt-talk
+            .session=${key}
+            @sent=${this.#sent}
+            @closed=${() => this.querySelector<HTMLElement>(".begin-talk button")?.focus()}
+          ></molt-talk>
           <molt-composer
+            @talk=${() => this.querySelector<TalkBar>("molt-talk")?.begin()}
             .session=${key}
             .isBusy=${runs.size > 0}
             .settings=${settings}

@@ -2,6 +2,7 @@ import "./shell.css";
 import "./sidebar.ts";
 import "./sign-in.ts";
 import "../activity/approvals.ts";
+import "../node/display.ts";
 import { html, nothing } from "lit";
 import { customElement, state } from "lit/decorators.js";
 import { gateway } from "../gateway/operator.ts";
@@ -72,6 +73,7 @@ export class App extends AppElement {
           <a class="button plain square" href=${href("chat", "new")} aria-label=${say.newChat}>${icon("edit")}</a>
         </header>
         <div role="status">${gateway.isOnline ? nothing : html`<p class="away">${say.away}</p>`}</div>
+        <molt-node-display></molt-node-display>
         <main tabindex="-1">${this.#view.render(this.route.argument)}</main>
         ${this.#view.id === "chat" ? nothing : html`<molt-approvals></molt-approvals>`}
       </div>

@@ -32,6 +32,14 @@ export const VIEWS: View[] = [
     render: () => html`<molt-changes></molt-changes>`,
   },
   {
+    id: "device",
+    title: words({ en: "This device", zh: "本设备" }),
+    icon: "device",
+    group: "top",
+    load: () => import("../node/view.ts"),
+    render: () => html`<molt-this-device></molt-this-device>`,
+  },
+  {
     id: "model",
     title: words({ en: "Model", zh: "模型" }),
     icon: "model",

@@ -48,8 +48,9 @@ pub async fn admit<'a>(
     // A device token cannot be guessed, so it is not throttled: no stranger can lock a paired device out.
     let (own, others): (Vec<_>, Vec<_>) =
         shown.into_iter().partition(|shown| approved.as_ref().is_some_and(|it| it.has_token(shown)));
-    // Nor can a ticket, which stands for the owner's approval as well.
-    let is_invited = role == Role::Operator && others.iter().any(|shown| shared.auth.tickets.redeem(shown));
+    // Nor can a ticket, which stands for the owner's approval as well. A node holds less than the operator that it
+    // could make, so the web app pairs itself as one in this way.
+    let is_invited = others.iter().any(|shown| shared.auth.tickets.redeem(shown));
     let has_secret = match (own.is_empty(), others.is_empty()) {
         _ if is_invited => false,
         (true, _) => check_secret(shared, caller, connect, &others).map(|()| true)?,
