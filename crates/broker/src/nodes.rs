@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::gate::Request;
-use crate::{Error, Run, TextOrigin};
+use crate::{Error, RemoteOutcome, RemoteProgram, Run, TextOrigin};
 
 /// Of an ordinary command's parameters, in a question and in the audit log.
 const SHOWN_CHARS: usize = 500;
@@ -27,6 +27,9 @@ pub trait Nodes: Send + Sync {
 
     /// Dropping the future cancels the invocation.
     async fn invoke(&self, id: &str, invocation: Invocation) -> Result<Value, Error>;
+
+    /// Dropping the future stops the program.
+    async fn run_program(&self, id: &str, program: RemoteProgram) -> Result<RemoteOutcome, Error>;
 }
 
 /// All but the id is in the node's own words.
@@ -78,6 +81,11 @@ impl Run {
         wanted: Option<&str>,
         mut invocation: Invocation,
     ) -> Result<Value, Error> {
+        // Sent this way, it would lack the session's marks.
+        if invocation.command.eq_ignore_ascii_case(node::RUN_PROGRAM) {
+            let message = "to run a program on a node, call the run tool with `node`".into();
+            return Err(Error::Failed { code: "EINVAL", message });
+        }
         let node = self.permit_node(wanted, &mut invocation).await?;
         self.way_to_nodes()?.invoke(&node.id, invocation).await
     }

@@ -63,6 +63,7 @@ struct Shared {
     lanes: lanes::Lanes,
     approvals: approvals::Approvals,
     nodes: nodes::InFlight,
+    node_programs: nodes::Awaited,
     teamwork: teamwork::Board,
     canvas: canvas::Canvas,
     channels: channels::Channels,

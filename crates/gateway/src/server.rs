@@ -51,6 +51,7 @@ impl Gateway {
             lanes: Default::default(),
             approvals: Default::default(),
             nodes: Default::default(),
+            node_programs: Default::default(),
             teamwork: Default::default(),
             canvas: Default::default(),
             channels: Default::default(),

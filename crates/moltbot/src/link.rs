@@ -13,7 +13,7 @@ use moltbot_gateway::Gateway;
 use moltbot_protocol::{Client, Connect, OWN_APPROVALS_ONLY, Scope, UNATTENDED};
 use uuid::Uuid;
 
-pub use self::target::{Destination, Target};
+pub use self::target::{Destination, Target, Unusable};
 use crate::terminal;
 
 #[derive(Clone, Copy)]

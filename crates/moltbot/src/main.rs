@@ -3,6 +3,7 @@
 mod acp;
 mod commands;
 mod link;
+mod node;
 mod records;
 mod service;
 mod signals;

@@ -31,6 +31,10 @@ pub enum Grant {
     Net(NetGrant),
     Spawn(SpawnGrant),
     Node(Box<NodeCommand>),
+    /// On a node: carrying out one of its gateway's commands.
+    Lend {
+        command: String,
+    },
     /// Sending messages to one chat.
     Message {
         to: String,
@@ -51,6 +55,7 @@ impl Grant {
             Self::Net(grant) => grant.describe(places),
             Self::Spawn(grant) => grant.describe(places),
             Self::Node(grant) => grant.describe(),
+            Self::Lend { command } => format!("let the gateway use {command} on this machine"),
             Self::Message { to } => format!("send messages to {to}"),
             Self::Tool { name } => format!("use {name} whatever the session has read"),
         }
@@ -66,6 +71,7 @@ impl Grant {
             Self::Net(grant) => grant.as_rule(places),
             Self::Spawn(grant) => grant.as_rule(places),
             Self::Node(grant) => grant.as_rule(),
+            Self::Lend { command } => crate::lend::as_rule(command),
             Self::Message { to } => crate::message::as_rule(to),
             Self::Tool { .. } => "this needs the owner's own yes".to_owned(),
         }
@@ -84,6 +90,7 @@ impl Grant {
             Self::Net(grant) => grant.may_last(),
             Self::Spawn(grant) => grant.may_last(),
             Self::Node(grant) => grant.call.is_none(),
+            Self::Lend { .. } => true,
         }
     }
 }

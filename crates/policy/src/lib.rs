@@ -10,6 +10,7 @@ mod files;
 mod grant;
 mod guarded;
 mod instructions;
+mod lend;
 mod marked;
 pub mod message;
 pub mod net;
@@ -61,6 +62,7 @@ pub struct Policy {
     spawn: spawn::SpawnPolicy,
     own_paths: Vec<spawn::OwnPath>,
     nodes: node::NodeRules,
+    lend: lend::LendRules,
     messages: message::MessageRules,
     limits: Limits,
     otherwise: Otherwise,
@@ -90,6 +92,7 @@ impl Policy {
             net: net::NetPolicy::new(&rules)?,
             spawn: spawn::SpawnPolicy::new(&rules, &places, read_link)?,
             nodes: rules.nodes.checked()?,
+            lend: rules.lend.checked()?,
             messages: rules.messages,
             places: places.resolved(read_link),
             files,

@@ -1,6 +1,6 @@
 //! Decisions about nodes: the owner's other devices, and the commands that they offer.
 //!
-//! Nothing confines what a node does, and nothing undoes it, so the preset allows no command.
+//! A gateway cannot know whether a node confines what it does, so the preset allows no command.
 
 use serde::{Deserialize, Serialize};
 
@@ -12,6 +12,12 @@ const DENY: &str = "policy.nodes.deny";
 
 /// The command that starts a program.
 pub const RUN: &str = "system.run";
+/// The commands for programs in the sandbox of Moltbot's own node, and the event that reports one.
+pub const RUN_PROGRAM: &str = "program.run";
+pub const STOP_PROGRAM: &str = "program.stop";
+pub const LIST_CHANGES: &str = "program.changes";
+pub const UNDO: &str = "program.undo";
+pub const PROGRAM_ENDED: &str = "program.ended";
 /// Each is as good as a shell on the node, the second by rewriting the node's own rules.
 const ASKED_EACH_TIME: [&str; 2] = [RUN, "system.execApprovals.set"];
 /// As much of an id as lists show, and the least that a rule may give.
@@ -66,7 +72,7 @@ impl Policy {
                 let why = format!("the owner must read it whole, in at most {MAX_SHOWN_CHARS} characters");
                 return Decision::deny(Reason::Because(why));
             }
-            Reason::Because("on a node nothing confines it, and it cannot be undone".to_owned())
+            Reason::Because("a node may not confine it, or be able to undo it".to_owned())
         } else if let Some(reason) = covering(ALLOW, &self.nodes.allow, request) {
             return Decision::allow(reason);
         } else {

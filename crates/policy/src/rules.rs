@@ -8,6 +8,7 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use crate::Principal;
+use crate::lend::LendRules;
 use crate::message::MessageRules;
 use crate::node::NodeRules;
 
@@ -20,6 +21,7 @@ pub struct Rules {
     pub secrets: BTreeMap<String, SecretRule>,
     pub spawn: SpawnRules,
     pub nodes: NodeRules,
+    pub lend: LendRules,
     pub messages: MessageRules,
     pub limits: LimitRules,
     pub otherwise: Option<Otherwise>,
@@ -116,7 +118,8 @@ impl Rules {
     pub(crate) fn merge(layers: &[&Self]) -> Self {
         let mut all = Self::default();
         for &layer in layers {
-            let Self { fs, net, env, secrets, spawn, nodes, messages, limits, otherwise } = layer.clone();
+            let Self { fs, net, env, secrets, spawn, nodes, lend, messages, limits, otherwise } =
+                layer.clone();
             all.fs.read.extend(fs.read);
             all.fs.write.extend(fs.write);
             all.fs.deny.extend(fs.deny);
@@ -129,6 +132,8 @@ impl Rules {
             all.spawn.allow.extend(spawn.allow);
             all.nodes.allow.extend(nodes.allow);
             all.nodes.deny.extend(nodes.deny);
+            all.lend.allow.extend(lend.allow);
+            all.lend.deny.extend(lend.deny);
             all.messages.allow.extend(messages.allow);
             all.messages.deny.extend(messages.deny);
             all.limits.time_ms = limits.time_ms.or(all.limits.time_ms);

@@ -19,6 +19,7 @@ mod key;
 pub mod links;
 pub mod memory;
 mod migrations;
+pub mod node_programs;
 pub mod outbox;
 pub mod pairings;
 pub mod received;

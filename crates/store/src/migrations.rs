@@ -20,6 +20,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/009-cron.sql"),
     include_str!("../migrations/010-canvas.sql"),
     include_str!("../migrations/011-links.sql"),
+    include_str!("../migrations/012-node-programs.sql"),
 ];
 
 /// Brings the schema up to date, all at once or not at all.

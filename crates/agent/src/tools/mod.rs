@@ -21,6 +21,7 @@ mod plugin;
 mod printed;
 mod project;
 mod read;
+mod remote;
 mod run;
 mod sessions;
 mod syntax;

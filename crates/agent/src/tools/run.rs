@@ -8,7 +8,7 @@ use moltbot_broker::{ChangeKind, Committed, Preview, Run};
 use moltbot_models::ToolDeclaration;
 use moltbot_policy::Places;
 use moltbot_sandbox::{Kind, Limits, MAX_SOURCE_BYTES, Program};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::sync::Semaphore;
 
@@ -34,9 +34,10 @@ pub(super) struct Args {
     path: Option<String>,
     language: Option<Language>,
     args: Option<Vec<String>>,
+    node: Option<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum Language {
     #[serde(alias = "ts")]
@@ -63,6 +64,7 @@ pub(super) fn declaration() -> ToolDeclaration {
                 "path": { "type": "string", "description": "A file to run, instead of code" },
                 "language": { "type": "string", "enum": ["typescript", "moonbit"] },
                 "args": { "type": "array", "items": { "type": "string" }, "description": "process.argv.slice(2)" },
+                "node": { "type": "string", "description": "Another machine to run it on, with its own files" },
             },
         }),
     }
@@ -71,6 +73,14 @@ pub(super) fn declaration() -> ToolDeclaration {
 pub(super) async fn call(tools: &Tools, args: Args) -> Outcome {
     // Some models fill in every parameter, the unused ones with nothing.
     let given = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
+    if let Some(node) = given(args.node) {
+        let mut program =
+            json!({ "code": args.code, "path": args.path, "language": args.language, "args": args.args });
+        if let Some(fields) = program.as_object_mut() {
+            fields.retain(|_, value| !value.is_null());
+        }
+        return super::remote::call(tools, &node, program).await;
+    }
     let is_moonbit = matches!(args.language, Some(Language::MoonBit));
     let (run, path, source) = match (given(args.code), given(args.path)) {
         (Some(code), None) => {

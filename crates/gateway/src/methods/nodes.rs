@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use moltbot_policy::node::PROGRAM_ENDED;
 use moltbot_protocol::{
     ErrorShape, NodeDescribe, NodeDescribeResult, NodeEvent, NodeInvoke, NodeInvokeResult, NodeList,
     NodeListResult, NodeReceipt, NodeReply, SkillsBins, SkillsBinsResult,
@@ -51,6 +52,13 @@ impl Serve for NodeEvent {
         let field = match self.event.as_str() {
             "agent.request" => "message",
             "voice.transcript" => "text",
+            PROGRAM_ENDED => {
+                let report = self.payload.into_value().and_then(serde_json::from_value);
+                let report = report.map_err(invalid_params::<Self>)?;
+                let node_id = call.member.peer.device_id.as_deref().unwrap_or_default();
+                let was_owed = nodes::take_report(&call.shared, node_id, report).await?;
+                return Ok(NodeReceipt { ok: true, ignored: !was_owed });
+            }
             _ => return Ok(NodeReceipt { ok: true, ignored: true }),
         };
         let payload = self.payload.into_value().map_err(invalid_params::<Self>)?;

@@ -2,11 +2,12 @@
 
 use std::sync::{Arc, Weak};
 
-use moltbot_broker::{Error, Invocation, Node, Nodes};
+use moltbot_broker::{Error, Invocation, Node, Nodes, RemoteOutcome, RemoteProgram};
+use moltbot_policy::node::RUN_PROGRAM;
 use moltbot_protocol::NodeInfo;
 use serde_json::Value;
 
-use super::{Failure, Order};
+use super::{Connected, Failure, Order, programs};
 use crate::Shared;
 
 /// The gateway owns the broker that owns this.
@@ -29,13 +30,20 @@ impl Nodes for ForBroker {
 
     async fn invoke(&self, id: &str, invocation: Invocation) -> Result<Value, Error> {
         let (shared, Invocation { command, params, timeout }) = (self.shared()?, invocation);
-        // While the owner was deciding, the node may have reconnected or the config changed.
-        let node = super::route(&shared, Some(id), &command).await?;
-        if node.info.node_id != id {
-            return Err(Failure::NotConnected.into());
-        }
+        let node = still_there(&shared, id, &command).await?;
         Ok(shared.nodes.invoke(&node, Order { command, params, timeout, idempotency_key: None }).await?)
     }
+
+    async fn run_program(&self, id: &str, program: RemoteProgram) -> Result<RemoteOutcome, Error> {
+        let shared = self.shared()?;
+        programs::run(&shared, &still_there(&shared, id, RUN_PROGRAM).await?, program).await
+    }
+}
+
+/// While the owner was deciding, the node may have reconnected or the config changed.
+async fn still_there(shared: &Shared, id: &str, command: &str) -> Result<Connected, Failure> {
+    let node = super::route(shared, Some(id), command).await?;
+    if node.info.node_id == id { Ok(node) } else { Err(Failure::NotConnected) }
 }
 
 impl ForBroker {

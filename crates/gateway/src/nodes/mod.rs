@@ -6,6 +6,7 @@ mod broker;
 mod commands;
 mod failure;
 mod in_flight;
+mod programs;
 mod speech;
 
 use std::collections::HashSet;
@@ -18,6 +19,7 @@ pub use self::broker::ForBroker;
 pub use self::commands::scope_for;
 pub use self::failure::Failure;
 pub use self::in_flight::{InFlight, Order};
+pub use self::programs::{Awaited, take_report};
 pub use self::speech::hear;
 use crate::auth::Registry;
 use crate::hub::{Member, Peer};

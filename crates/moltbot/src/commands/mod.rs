@@ -84,6 +84,8 @@ pub enum Command {
     Health(health::Args),
     /// Show the end of the gateway's log
     Logs(logs::Args),
+    /// Lend this machine to a gateway, as a node
+    Node(crate::node::Args),
     /// List nodes, and invoke their commands
     Nodes(nodes::Args),
     /// Set up the model, workspace, a chat app and the background service, step by step
@@ -153,6 +155,7 @@ pub async fn run(command: Option<Command>, config: Config) -> anyhow::Result<Exi
         Some(Command::Gateway(args)) => gateway::run(args, config).await,
         Some(Command::Health(args)) => health::run(args, config).await,
         Some(Command::Logs(args)) => logs::run(args, config).await,
+        Some(Command::Node(args)) => crate::node::run(args, config).await,
         Some(Command::Nodes(args)) => nodes::run(args, config).await,
         Some(Command::Onboard(args)) => onboard::run(*args, config).await,
         Some(Command::Pairing(args)) => pairing::run(args, config).await,

@@ -3,9 +3,10 @@
 use std::process::ExitCode;
 
 use moltbot_config::Config;
-use moltbot_policy::node::SHORT_ID;
+use moltbot_policy::node::{LIST_CHANGES, SHORT_ID, UNDO};
 use moltbot_protocol::{NodeDescribe, NodeInfo, NodeInvoke, NodeList, Scope, visible};
-use serde_json::Value;
+use serde::Deserialize;
+use serde_json::{Value, json};
 
 use crate::link::Target;
 use crate::records;
@@ -47,11 +48,45 @@ enum Action {
         #[arg(long, value_name = "MS")]
         invoke_timeout: Option<u64>,
     },
+    /// List the latest changes that this gateway has made to a node's files
+    Changes {
+        /// The node's name, its id, or the start of that
+        #[arg(long)]
+        node: String,
+    },
+    /// Revert one of those changes
+    Undo {
+        /// The node's name, its id, or the start of that
+        #[arg(long)]
+        node: String,
+        /// A number from `moltbot nodes changes`. The default is the latest that still stands
+        id: Option<i64>,
+    },
+}
+
+/// A changeset, in a node's words.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Changeset {
+    id: i64,
+    at: i64,
+    label: String,
+    state: String,
+    changes: Vec<String>,
+}
+
+impl Changeset {
+    fn under(&self, heading: &str) -> String {
+        self.changes
+            .iter()
+            .fold(visible(heading), |shown, change| format!("{shown}\n    {}", visible(change)))
+    }
 }
 
 pub async fn run(Args { action, json, target }: Args, config: Config) -> anyhow::Result<ExitCode> {
     let action = action.unwrap_or(Action::List);
-    let scope = if matches!(action, Action::Invoke { .. }) { Scope::Admin } else { Scope::Read };
+    let scope =
+        if matches!(action, Action::List | Action::Describe { .. }) { Scope::Read } else { Scope::Admin };
     let mut client = target.connect(&config, &[scope]).await?;
     let (answer, text) = match action {
         Action::List => {
@@ -77,12 +112,30 @@ pub async fn run(Args { action, json, target }: Args, config: Config) -> anyhow:
             let result = client.call(&invoke).await?;
             (serde_json::to_value(&result)?, format!("{:#}", result.payload))
         }
+        Action::Changes { node } => {
+            let payload = client.call(&order(node, LIST_CHANGES, json!({}))).await?.payload;
+            let changesets = Vec::<Changeset>::deserialize(&payload["changesets"])?;
+            let shown = changesets.iter().map(|it @ Changeset { id, at, label, state, .. }| {
+                it.under(&format!("{id}  {}  {label}  ({state})", records::local_time(&config, *at)))
+            });
+            let text = shown.reduce(|all, next| format!("{all}\n{next}"));
+            (payload, text.unwrap_or_else(|| "This gateway has changed no files there.".to_owned()))
+        }
+        Action::Undo { node, id } => {
+            let payload = client.call(&order(node, UNDO, json!({ "id": id }))).await?.payload;
+            let undone = Changeset::deserialize(&payload)?;
+            (payload, undone.under(&format!("Undid changeset {} on the node.", undone.id)))
+        }
     };
     if json {
         return records::print_json(&answer);
     }
     records::print(text)?;
     Ok(ExitCode::SUCCESS)
+}
+
+fn order(node: String, command: &str, params: Value) -> NodeInvoke {
+    NodeInvoke { node_id: Some(node), command: command.to_owned(), params, ..NodeInvoke::default() }
 }
 
 /// The node chose these words, so nothing in them may pass for another row.

@@ -1,4 +1,4 @@
-//! This machine as a device of other gateways: its key, and the token that each has given it.
+//! This machine as a device of other gateways: its key, the tokens that each has given it, and their pins.
 
 use std::fs;
 use std::io::{self, Write};
@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use moltbot_config::Config;
-use moltbot_protocol::Identity;
+use moltbot_protocol::{Fingerprint, Identity, Role};
 use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
 
@@ -41,18 +41,34 @@ impl Device {
             .with_context(|| format!("{} is not a key; delete it and pair again", file.display()))
     }
 
-    pub fn token(&self, url: &str) -> Option<String> {
-        fs::read_to_string(self.token_file(url)).ok()
+    pub fn token(&self, url: &str, role: Role) -> Option<String> {
+        fs::read_to_string(self.token_file(url, role)).ok()
     }
 
-    pub fn keep_token(&self, url: &str, token: &str) -> anyhow::Result<()> {
-        let file = self.token_file(url);
-        let kept = self.draft(token.as_bytes()).and_then(|draft| Ok(draft.persist(&file)?));
-        kept.map(drop).with_context(|| cannot("write", &file))
+    pub fn keep_token(&self, url: &str, role: Role, token: &str) -> anyhow::Result<()> {
+        self.keep(&self.token_file(url, role), token)
     }
 
-    fn token_file(&self, url: &str) -> PathBuf {
-        self.folder.join(hex::encode(Sha256::digest(url))).with_extension("token")
+    /// The certificate with which a node last connected to `url`.
+    pub fn pin(&self, url: &str) -> Option<Fingerprint> {
+        fs::read_to_string(self.file(url, "pin")).ok()?.parse().ok()
+    }
+
+    pub fn keep_pin(&self, url: &str, pin: Fingerprint) -> anyhow::Result<()> {
+        self.keep(&self.file(url, "pin"), &pin.to_string())
+    }
+
+    fn keep(&self, file: &Path, text: &str) -> anyhow::Result<()> {
+        let kept = self.draft(text.as_bytes()).and_then(|draft| Ok(draft.persist(file)?));
+        kept.map(drop).with_context(|| cannot("write", file))
+    }
+
+    fn token_file(&self, url: &str, role: Role) -> PathBuf {
+        self.file(url, if role == Role::Node { "node-token" } else { "token" })
+    }
+
+    fn file(&self, url: &str, extension: &str) -> PathBuf {
+        self.folder.join(hex::encode(Sha256::digest(url))).with_extension(extension)
     }
 
     /// With mode 0600.

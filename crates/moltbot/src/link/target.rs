@@ -2,13 +2,14 @@
 //!
 //! A secret from the config goes only to the gateway that it was set for, never to an address given with `--url`.
 
+use std::fmt;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail};
 use moltbot_config::Config;
 use moltbot_gateway::Running;
 use moltbot_protocol::{
-    Client, ClientError, Connect, Credentials, Fingerprint, OWN_APPROVALS_ONLY, Options, Scope,
+    Client, ClientError, Connect, Credentials, Fingerprint, OWN_APPROVALS_ONLY, Options, Role, Scope,
 };
 
 use super::device::Device;
@@ -52,6 +53,15 @@ impl Destination {
 }
 
 impl Target {
+    /// As `--url`.
+    pub fn aim_at(&mut self, host: &str, port: u16, is_secure: bool) {
+        let scheme = if is_secure { "wss" } else { "ws" };
+        self.url = Some(match host.parse::<std::net::Ipv6Addr>() {
+            Ok(address) => format!("{scheme}://[{address}]:{port}"),
+            Err(_) => format!("{scheme}://{host}:{port}"),
+        });
+    }
+
     /// Connects as an operator with `scopes`. It is an error that no gateway is running.
     pub async fn connect(&self, config: &Config, scopes: &[Scope]) -> anyhow::Result<Client> {
         self.find(config, scopes)
@@ -103,6 +113,10 @@ impl Target {
                 }
                 options.fingerprint = options.fingerprint.or(running.fingerprint);
                 let url = running.url();
+                // A node is a device wherever it is.
+                if connect.role == Role::Node {
+                    return self.open_remote(config, &url, connect, options).await;
+                }
                 let client = Client::connect_with(&url, connect, &options).await;
                 client.with_context(|| format!("cannot use the gateway at {url} (process {})", running.pid))
             }
@@ -128,7 +142,13 @@ impl Target {
             }
         }
         let device = Device::of(config)?;
-        let stored = device.token(url);
+        let (role, is_node) = (connect.role, connect.role == Role::Node);
+        let stored = device.token(url, role);
+        if is_node {
+            options.fingerprint = options.fingerprint.or_else(|| device.pin(url));
+            // It runs for months, and the secret that it was started with may be changed meanwhile.
+            connect.auth.device_token.clone_from(&stored);
+        }
         if !self.gives_secret() {
             if stored.is_none() && connect.auth.token.is_none() {
                 bail!(
@@ -141,7 +161,7 @@ impl Target {
 
         let mut outcome = Client::connect_with(url, connect.clone(), &options).await;
         // Commands differ in the scopes they use, and one approval should do for all of them.
-        if is_unpaired(&outcome) {
+        if is_unpaired(&outcome) && !is_node {
             let everything = Connect { scopes: vec![Scope::Admin], ..connect };
             outcome = Client::connect_with(url, everything, &options).await.and(outcome);
         }
@@ -149,7 +169,10 @@ impl Target {
         if let Some(token) =
             client.hello().auth.device_token.as_ref().filter(|&it| Some(it) != stored.as_ref())
         {
-            device.keep_token(url, token)?;
+            device.keep_token(url, role, token)?;
+        }
+        if let Some(pin) = options.fingerprint.filter(|&pin| is_node && device.pin(url) != Some(pin)) {
+            device.keep_pin(url, pin)?;
         }
         Ok(client)
     }
@@ -181,5 +204,35 @@ fn explain(error: ClientError, url: &str) -> anyhow::Error {
         }
         _ => "",
     };
-    anyhow!("cannot use the gateway at {url}: {:#}{advice}", anyhow::Error::from(error))
+    let may_pass = may_pass(&error);
+    let message = format!("cannot use the gateway at {url}: {:#}{advice}", anyhow::Error::from(error));
+    Unusable { message, may_pass }.into()
 }
+
+fn may_pass(error: &ClientError) -> bool {
+    match error {
+        // Trying a wrong secret again would only lock this address out.
+        ClientError::Refused(refusal) => {
+            let code = refusal.details.as_ref().and_then(|details| details["code"].as_str());
+            !code.is_some_and(|code| code.ends_with("_MISMATCH"))
+        }
+        ClientError::Cleartext | ClientError::PinWithoutTls | ClientError::UnknownCertificate(_) => false,
+        _ => true,
+    }
+}
+
+/// Why another gateway could not be used.
+#[derive(Debug)]
+pub struct Unusable {
+    message: String,
+    /// Whether the same attempt might succeed later.
+    pub may_pass: bool,
+}
+
+impl fmt::Display for Unusable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Unusable {}

@@ -39,6 +39,7 @@ mod models;
 mod moonbit;
 mod native;
 mod network;
+mod node_host;
 mod node_parity;
 mod nodes;
 mod office;

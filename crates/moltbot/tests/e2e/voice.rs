@@ -1,5 +1,6 @@
 //! Talk mode, wake words and voice notes. espeak-ng speaks and the detector is real; `whisper` has a real recogniser.
 
+mod node;
 mod room;
 mod whisper;
 

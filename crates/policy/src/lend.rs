@@ -1,0 +1,58 @@
+//! What this machine, as a node, lets its gateway ask of it.
+//!
+//! The preset lends the commands whose every effect is then decided by the other rules. Nothing else would stand
+//! between a gateway and the screen or a camera, so those need a rule or a yes.
+
+use serde::Deserialize;
+
+use crate::node::matches;
+use crate::{Decision, Grant, Policy, Reason, RuleError};
+
+const ALLOW: &str = "policy.lend.allow";
+const DENY: &str = "policy.lend.deny";
+const PRESET: [&str; 4] = ["program.*", "system.notify", "system.run", "system.which"];
+
+/// Patterns of commands, as [`matches`] reads them.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct LendRules {
+    pub allow: Vec<String>,
+    pub deny: Vec<String>,
+}
+
+impl Policy {
+    pub fn decide_lending(&self, command: &str, grants: &[Grant]) -> Decision {
+        let rule = |key, patterns: &[String]| {
+            let rule = patterns.iter().find(|pattern| matches(pattern, command))?;
+            Some(Reason::Rule { key, rule: rule.clone() })
+        };
+        let needed = Grant::Lend { command: command.to_owned() };
+        if let Some(reason) = rule(DENY, &self.lend.deny) {
+            Decision::deny(reason)
+        } else if let Some(reason) = rule(ALLOW, &self.lend.allow) {
+            Decision::allow(reason)
+        } else if PRESET.iter().any(|pattern| matches(pattern, command)) {
+            Decision::allow(Reason::Preset("a gateway to notify, and to run programs under these rules"))
+        } else if self.usable(grants).contains(&needed) {
+            Decision::allow(Reason::Granted(needed))
+        } else {
+            self.undecided(Reason::NoRule, needed)
+        }
+    }
+}
+
+impl LendRules {
+    pub(crate) fn checked(self) -> Result<Self, RuleError> {
+        for (key, patterns) in [(ALLOW, &self.allow), (DENY, &self.deny)] {
+            if let Some(rule) = patterns.iter().find(|it| it.trim().trim_end_matches('*').contains('*')) {
+                let problem = "may have a * only at its end".to_owned();
+                return Err(RuleError { key, rule: rule.clone(), problem });
+            }
+        }
+        Ok(self)
+    }
+}
+
+pub(crate) fn as_rule(command: &str) -> String {
+    format!("add {command:?} to {ALLOW} on the node")
+}
