@@ -29,6 +29,16 @@ impl Agents {
         Ok(sessions)
     }
 
+    /// Whether the text of a session's transcript, as it is stored, passes `test`.
+    pub async fn scan_transcript(
+        &self,
+        key: &SessionKey,
+        entry: &SessionEntry,
+        test: impl FnOnce(&[u8]) -> bool + Send + 'static,
+    ) -> Result<bool, Error> {
+        Ok(self.agent_of(key)?.sessions.scan(entry, test).await?)
+    }
+
     /// Sets fields of a session's entry, in `sessions.json` too. A null removes one.
     pub async fn patch_session(
         &self,

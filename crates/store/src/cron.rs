@@ -108,9 +108,7 @@ pub fn unapproved(database: &Database, session: String, since: i64) -> Pending<V
     database.write(move |connection| {
         let mut select = connection.prepare_cached(
             "SELECT action || ' ' || resource FROM audit
-             WHERE id > coalesce((SELECT id FROM audit WHERE at < ?2 AND session = ?1 OR at < ?2 - 3600000
-                                  ORDER BY id DESC LIMIT 1), 0)
-               AND session = ?1 AND at >= ?2
+             WHERE session = ?1 AND at >= ?2
              GROUP BY 1 HAVING sum(verdict = 'ask') AND sum(verdict = 'deny') ORDER BY 1 LIMIT 10",
         )?;
         Ok(select.query_map(params![session, since], |row| row.get(0))?.collect::<Result<_, _>>()?)

@@ -21,6 +21,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/010-canvas.sql"),
     include_str!("../migrations/011-links.sql"),
     include_str!("../migrations/012-node-programs.sql"),
+    include_str!("../migrations/013-audit-by-session.sql"),
 ];
 
 /// Brings the schema up to date, all at once or not at all.

@@ -106,6 +106,21 @@ impl Sessions {
         .await
     }
 
+    /// Whether the text of a session's transcript passes `test`. Nothing is parsed or remembered.
+    pub async fn scan(
+        &self,
+        entry: &SessionEntry,
+        test: impl FnOnce(&[u8]) -> bool + Send + 'static,
+    ) -> Result<bool> {
+        let path = self.0.folder.join(entry.file_name());
+        unblock(move || match fs::read(&path) {
+            Ok(bytes) => Ok(test(&bytes)),
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(false),
+            Err(error) => Err(Error::file(&path)(error)),
+        })
+        .await
+    }
+
     /// A session's latest note of this kind. It neither creates the session nor waits for a running turn.
     pub async fn note(&self, key: &SessionKey, kind: &'static str) -> Result<Option<Json>> {
         let Some(entry) = self.entry(key).await? else { return Ok(None) };

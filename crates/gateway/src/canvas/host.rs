@@ -11,7 +11,7 @@ use axum::http::header::{
     ACCESS_CONTROL_ALLOW_ORIGIN, CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, ORIGIN,
     REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS, X_DNS_PREFETCH_CONTROL,
 };
-use axum::http::{HeaderMap, Method, StatusCode};
+use axum::http::{HeaderMap, HeaderName, Method, StatusCode};
 use axum::middleware::{self, Next};
 use axum::response::{Html, IntoResponse, Redirect, Response};
 use axum::routing::{get, post};
@@ -34,6 +34,9 @@ const PRODUCTS: [&str; 3] = ["__moltbot__", "__clawdbot__", "__openclaw__"];
 
 const OWN_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; \
     connect-src 'self'; frame-src 'self'; base-uri 'none'; form-action 'none'";
+
+/// It covers what a content security policy does not: WebRTC, DNS prefetch and preconnect. Not all browsers know it.
+const CONNECTION_ALLOWLIST: HeaderName = HeaderName::from_static("connection-allowlist");
 
 type Answer = Result<Response, StatusCode>;
 
@@ -149,6 +152,7 @@ async fn file(
     };
     let headers = [
         (CONTENT_SECURITY_POLICY, policy),
+        (CONNECTION_ALLOWLIST, "(response-origin);webrtc=block".into()),
         (CONTENT_TYPE, media_type),
         (ACCESS_CONTROL_ALLOW_ORIGIN, "*".into()),
     ];

@@ -180,7 +180,7 @@ async fn submit(
     match lanes::submit(shared, inbound).await {
         // A conflict is this message from before a crash, when it was put in other words.
         Ok(_) | Err(Refused::Conflict) => {
-            routing::remember_chat(shared, &session, &destination).await;
+            routing::remember_chat(shared, &session, &destination, message).await;
             Ok(())
         }
         Err(Refused::Full) => {

@@ -53,9 +53,17 @@ pub fn session(
 }
 
 /// Notes a session's chat in its entry, for later work that has no message to answer.
-pub async fn remember_chat(shared: &Shared, session: &SessionKey, chat: &Destination) {
+pub async fn remember_chat(shared: &Shared, session: &SessionKey, chat: &Destination, message: &Incoming) {
     let Destination { account, address, .. } = chat;
+    // Others choose this name, so it is not the `displayName`, which the model can list.
+    let name = if message.kind == ChatKind::Direct {
+        Some(&message.sender.name)
+    } else {
+        message.chat_name.as_ref()
+    };
+    let subject = name.filter(|_| session.rest() != MAIN_SESSION).map(|name| clipped(name, NAME_CHARS));
     let fields = [
+        ("subject", subject.as_deref()),
         ("lastChannel", Some(&*account.app)),
         ("lastAccountId", Some(&*account.id)),
         ("lastTo", Some(&*address.chat)),

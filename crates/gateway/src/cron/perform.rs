@@ -32,6 +32,7 @@ async fn attempt(
     let name = if is_main { MAIN_SESSION.to_owned() } else { job.own_session() };
     let session = job.continues.clone().unwrap_or(shared.agents().session_key(&name, Some(job.agent()))?);
     let mut task = Task { is_fresh: !is_main && job.continues.is_none(), ..Task::new(run_id, session) };
+    task.subject = Some(spec.name.clone());
     let text = match &spec.payload {
         JobPayload::Reminder { text } => return Ok(text.clone()),
         JobPayload::SystemEvent { text } => text.clone(),

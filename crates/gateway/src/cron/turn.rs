@@ -24,6 +24,8 @@ pub struct Task {
     pub session: SessionKey,
     /// Whether the session's last transcript is deleted first.
     pub is_fresh: bool,
+    /// What a fresh session is called in the owner's lists.
+    pub subject: Option<String>,
     pub model: Option<String>,
     pub thinking: Option<String>,
     pub timeout_ms: Option<u64>,
@@ -31,7 +33,15 @@ pub struct Task {
 
 impl Task {
     pub fn new(run_id: &str, session: SessionKey) -> Self {
-        Self { run_id: run_id.into(), session, is_fresh: true, model: None, thinking: None, timeout_ms: None }
+        Self {
+            run_id: run_id.into(),
+            session,
+            is_fresh: true,
+            subject: None,
+            model: None,
+            thinking: None,
+            timeout_ms: None,
+        }
     }
 }
 
@@ -157,10 +167,10 @@ async fn prepare(shared: &Arc<Shared>, task: &Task) -> Result<(), Halt> {
     if task.is_fresh {
         let _between_turns = lanes::clear(shared, &task.session).await;
         erase(shared, &task.session).await?;
-        shared
-            .agents()
-            .patch_session(&task.session, Map::from_iter([(UNATTENDED.into(), true.into())]))
-            .await?;
+        let mut fields = Map::new();
+        fields.insert(UNATTENDED.into(), true.into());
+        fields.insert("subject".into(), task.subject.clone().into());
+        shared.agents().patch_session(&task.session, fields).await?;
     }
     if task.model.is_some() || task.thinking.is_some() {
         let (model, thinking_level) = (task.model.clone().map(Some), task.thinking.clone().map(Some));

@@ -1,0 +1,1 @@
+CREATE INDEX audit_by_session ON audit (session, at);
