@@ -51,4 +51,5 @@ pub use event::{Compacted, Compaction, CompactionCause, Ending, Event, Input, Qu
 pub use masking::mask_log;
 pub use memory::{Findings, Indexed};
 pub use program::{Effects, FailedRun, Launch};
+pub use standing::{NOTE_KIND as STANDING_NOTE, imported_standing};
 pub use unattended::{LastWords, Watched};

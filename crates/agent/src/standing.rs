@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Agents, Error};
 
-const NOTE_KIND: &str = "moltbot.standing.v1";
+pub const NOTE_KIND: &str = "moltbot.standing.v1";
 /// The parts of a key that come before the id of a group, a room or a single sender.
 const SHARED_KINDS: [&str; 4] = ["group", "channel", "dm", "direct"];
 
@@ -18,6 +18,13 @@ const SHARED_KINDS: [&str; 4] = ["group", "channel", "dm", "direct"];
 pub(crate) struct Standing {
     guest: bool,
     origins: BTreeSet<TextOrigin>,
+}
+
+/// The note for a transcript in which another program stored what these tools found on the web.
+pub fn imported_standing(tools: BTreeSet<String>) -> impl Serialize {
+    let mut standing = Standing::default();
+    standing.origins.extend(tools.iter().map(|tool| TextOrigin::network(&format!("imported-{tool}"))));
+    standing
 }
 
 /// Whom a key's shape says that its session serves.

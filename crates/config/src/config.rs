@@ -37,6 +37,8 @@ pub struct Config {
     pub talk: crate::TalkSettings,
     /// What the owner should be told, once.
     pub warnings: Vec<Diagnostic>,
+    /// The keys of Clawdbot or OpenClaw that it has, and that do nothing here.
+    pub inactive_keys: Vec<String>,
     /// The config file, present or not, with its includes and the `.env` files that were read. Whoever can
     /// write to one of these can change the policy.
     pub sources: Vec<PathBuf>,
@@ -76,7 +78,11 @@ impl Config {
         Self::load_from(&self.paths, &self.surroundings, text)
     }
 
-    fn load_from(paths: &Paths, surroundings: &Surroundings, text: Option<&str>) -> Result<Self, Error> {
+    pub(crate) fn load_from(
+        paths: &Paths,
+        surroundings: &Surroundings,
+        text: Option<&str>,
+    ) -> Result<Self, Error> {
         let read = |local_env| Self::read(paths.clone(), surroundings.clone(), local_env, text);
         let current_dir = surroundings.current_dir.as_deref();
         let local =
@@ -158,7 +164,7 @@ impl Config {
             },
             unread,
         ) = document::deserialize(&root)?;
-        unread::report(&unread, paths.config_file(), &mut warnings)?;
+        let inactive_keys = unread::report(&unread, paths.config_file(), &mut warnings)?;
         warnings.extend(browser.warning().map(|text| Diagnostic::new(paths.config_file(), None, text)));
         let memory_search = agents.defaults.memory_search.clone();
         let queue = crate::queue::resolve(&messages.queue, agents.defaults.max_concurrent);
@@ -197,6 +203,7 @@ impl Config {
             channels,
             send_policy: session.send_policy,
             warnings,
+            inactive_keys,
             sources,
             absent_env: None,
             surroundings,

@@ -47,6 +47,10 @@ impl Paths {
         }
     }
 
+    pub(crate) fn with_config_file(&self, file: &Path) -> Self {
+        Self { config_file: file.to_owned(), ..self.clone() }
+    }
+
     pub fn home(&self) -> &Path {
         &self.home
     }

@@ -15,11 +15,12 @@ const MAX_UNKNOWN_WARNINGS: usize = 20;
 /// The top-level keys that are not read through `schema`.
 const READ_APART: [&str; 3] = ["channels", "env", "$include"];
 
+/// Returns the keys that are no mistake, but do nothing.
 pub(crate) fn report(
     unread: &[Unread<'_>],
     file: &Path,
     warnings: &mut Vec<Diagnostic>,
-) -> Result<(), Diagnostic> {
+) -> Result<Vec<String>, Diagnostic> {
     let mut unknown = Vec::new();
     let mut inactive = IndexSet::new();
     for &Unread { node, known } in unread {
@@ -63,10 +64,11 @@ pub(crate) fn report(
     if let Some(more @ 1..) = unknown.len().checked_sub(MAX_UNKNOWN_WARNINGS) {
         warnings.push(Diagnostic::new(file, None, format!("{more} more unknown keys are ignored")));
     }
+    let inactive = Vec::from_iter(inactive);
     if !inactive.is_empty() {
-        warnings.push(Diagnostic::new(file, None, summary(Vec::from_iter(inactive))));
+        warnings.push(Diagnostic::new(file, None, summary(inactive.clone())));
     }
-    Ok(())
+    Ok(inactive)
 }
 
 /// A misspelt or misplaced policy would otherwise be skipped with a mere warning.

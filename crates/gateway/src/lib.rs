@@ -46,7 +46,7 @@ use tokio_util::task::TaskTracker;
 
 use self::claim::Claim;
 pub use self::claim::Running;
-pub use self::cron::Clock;
+pub use self::cron::{Clock, adopt_job};
 pub use self::error::Error;
 pub use self::logs::{LogFile, tail_log};
 pub use self::methods::{schema, skill_rows};

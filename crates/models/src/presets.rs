@@ -110,6 +110,11 @@ pub(crate) fn find(id: &str) -> Option<&'static Preset> {
 }
 
 impl Preset {
+    /// The preset of this name, however it is spelt.
+    pub fn find(id: &str) -> Option<&'static Self> {
+        find(id)
+    }
+
     /// A local server costs nothing, whatever it runs.
     pub fn prices_of(&self, model: &str) -> Option<Prices> {
         match self.key_variable {

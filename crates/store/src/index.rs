@@ -63,7 +63,7 @@ impl SessionEntry {
     }
 
     /// The transcript's name. The peer's `sessionFile` is absolute, and stale once the folder has moved.
-    pub(crate) fn file_name(&self) -> String {
+    pub fn file_name(&self) -> String {
         let recorded = self.text("sessionFile");
         let name = recorded.and_then(|path| path.rsplit(['/', '\\']).next());
         name.filter(|name| name.ends_with(".jsonl") && is_plain_name(name))

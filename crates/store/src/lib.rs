@@ -3,6 +3,7 @@
 //! Whatever is written here is on the disk when the call returns. Messages are JSON to this crate: it knows
 //! neither the wire nor the models.
 
+pub mod adoption;
 pub mod audit;
 pub mod canvas;
 pub mod changesets;
@@ -27,6 +28,7 @@ mod sessions;
 mod transcript;
 pub mod usage;
 
+pub use adoption::IMPORTED_AT;
 pub use database::{Database, Pending};
 pub use error::{Error, Result};
 pub use index::SessionEntry;

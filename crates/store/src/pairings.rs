@@ -67,6 +67,16 @@ pub fn approve(database: &Database, app: String, code: String, is_owner: bool) -
     })
 }
 
+/// Lets in, as a guest, somebody who was paired elsewhere.
+pub fn admit(database: &Database, Person { app, account, sender }: Person) -> Pending<()> {
+    database.write(move |connection| {
+        let insert =
+            "INSERT OR REPLACE INTO pairings (app, account, sender, name, since) VALUES (?, ?, ?, '', ?)";
+        connection.execute(insert, params![app, account, sender, Timestamp::now().as_millisecond()])?;
+        Ok(())
+    })
+}
+
 /// Forgets a sender, waiting or paired, on one account or on all of `app`'s. Returns what was forgotten.
 pub fn revoke(
     database: &Database,

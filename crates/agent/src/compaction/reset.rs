@@ -5,7 +5,7 @@ use jiff::{SignedDuration, Timestamp};
 use moltbot_config::ResetSettings;
 use moltbot_models::{Message, StopReason};
 use moltbot_policy::Principal;
-use moltbot_store::{Session, inbox};
+use moltbot_store::{IMPORTED_AT, Session, inbox};
 use tokio_util::sync::CancellationToken;
 
 use super::{Compactor, Halt, report_end};
@@ -28,7 +28,12 @@ pub(crate) async fn start_afresh_if_due(
     sink: Sink<'_>,
 ) -> Result<bool, Error> {
     let (key, settings) = (&turn.session, &agent.settings);
-    let has_ended = |last| is_due(settings.reset, &settings.time_zone, last, Timestamp::now());
+    // Whoever has just moved in expects to find their conversation, however long ago they left it.
+    let imported_at = session.entry().fields.get(IMPORTED_AT).and_then(serde_json::Value::as_i64);
+    let has_ended = |last: Timestamp| {
+        imported_at.is_none_or(|time| time < last.as_millisecond())
+            && is_due(settings.reset, &settings.time_zone, last, Timestamp::now())
+    };
     if key.rest() != "main"
         || turn.principal != Principal::Owner
         || !last_spoken(session).is_some_and(has_ended)

@@ -7,4 +7,4 @@ mod context;
 mod seed;
 
 pub use context::{ContextFile, FileReader, SessionKind, context};
-pub use seed::{Error, Seeded, ensure, seed};
+pub use seed::{Error, Seeded, ensure, is_unedited_starter, seed};

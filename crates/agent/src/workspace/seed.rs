@@ -68,6 +68,14 @@ pub fn seed(folder: &Path, skip_bootstrap: bool) -> Result<Seeded, Error> {
     Ok(Seeded { files, repository: brand_new && !is_home && !has(folder, ".git") && git_init(folder) })
 }
 
+/// Whether `file` is a starter file that is still as it was made.
+pub fn is_unedited_starter(file: &Path) -> bool {
+    let mut starters = STANDING.iter().chain(&FIRST_RUN);
+    file.is_file()
+        && starters
+            .any(|&(name, text)| file.ends_with(name) && fs::read(file).is_ok_and(|it| it == text.as_bytes()))
+}
+
 /// The owner's own files do not count: a folder of documents is still a new home for the agent.
 fn is_brand_new(folder: &Path) -> bool {
     let starters = STANDING.iter().chain(&FIRST_RUN).map(|&(name, _)| name);

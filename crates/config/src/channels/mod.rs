@@ -97,6 +97,12 @@ impl Channels {
         own.or(self.history_limit).unwrap_or(DEFAULT_HISTORY).min(MAX_HISTORY)
     }
 
+    /// The app and the id in a text such as `telegram:123456789`. `None` for a name, or for `*`.
+    pub fn parse_sender(written: &str) -> Option<(String, String)> {
+        let sender = ids::Owner::parse(&ids::Id(written.trim().to_owned()))?;
+        Some((sender.app, sender.id))
+    }
+
     /// The ids on `app` that `commands.ownerAllowFrom` names.
     pub fn owners_on(&self, app: &str) -> impl Iterator<Item = &str> {
         self.owners.iter().filter(move |owner| owner.app == app).map(|owner| owner.id.as_str())

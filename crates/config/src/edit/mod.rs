@@ -5,6 +5,7 @@
 
 mod agents;
 mod comments;
+mod foreign;
 mod key;
 mod masks;
 mod patch;
@@ -17,6 +18,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
+pub use self::foreign::Document;
 pub use self::key::Key;
 pub use self::masks::MASK;
 use self::masks::Orphan;

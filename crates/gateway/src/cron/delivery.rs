@@ -1,9 +1,11 @@
 //! Where the result of unattended work goes. That is settled before the work begins, and never by who wrote last.
 
 use std::collections::BTreeSet;
+use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use moltbot_broker::TextOrigin;
+use moltbot_config::Config;
 use moltbot_models::{AssistantMessage, Block, Message, StopReason};
 use moltbot_protocol::{Delivery, DeliveryMode, MAIN_SESSION};
 use moltbot_store::SessionKey;
@@ -40,21 +42,38 @@ impl Recipient {
     pub const OWNER: Self = Self::Owner { channel: None };
 
     pub async fn of(shared: &Shared, delivery: Option<&Delivery>) -> Result<Self, Error> {
-        let Some(Delivery { mode, channel, to }) = delivery else { return Ok(Self::OWNER) };
+        match Self::or_chat(delivery) {
+            ControlFlow::Break(recipient) => Ok(recipient),
+            ControlFlow::Continue(chat) => Self::at(outbox::resolve(shared, &chat, None).await),
+        }
+    }
+
+    /// As [`Self::of`], while no gateway runs.
+    pub fn by_config(config: &Config, delivery: Option<&Delivery>) -> Result<Self, Error> {
+        match Self::or_chat(delivery) {
+            ControlFlow::Break(recipient) => Ok(recipient),
+            ControlFlow::Continue(chat) => Self::at(outbox::resolve_named(config, &chat)),
+        }
+    }
+
+    /// The recipient, or else the chat that has yet to be found.
+    fn or_chat(delivery: Option<&Delivery>) -> ControlFlow<Self, Wanted> {
+        let Some(Delivery { mode, channel, to }) = delivery else { return ControlFlow::Break(Self::OWNER) };
         let given =
             |text: &Option<String>| text.clone().filter(|text| !matches!(text.trim(), "" | "last" | "owner"));
-        Ok(match (mode, given(channel), given(to)) {
-            (DeliveryMode::None, ..) => Self::Nobody,
-            (_, channel, None) => Self::Owner { channel },
-            (_, channel, to) => {
-                let found = outbox::resolve(shared, &Wanted { channel, to, ..Wanted::default() }, None).await;
-                match found.map_err(Error::invalid)? {
-                    destination if destination.is_owners => {
-                        Self::Owner { channel: Some(destination.account.to_string()) }
-                    }
-                    destination => Self::Chat { destination },
-                }
+        match (mode, given(channel), given(to)) {
+            (DeliveryMode::None, ..) => ControlFlow::Break(Self::Nobody),
+            (_, channel, None) => ControlFlow::Break(Self::Owner { channel }),
+            (_, channel, to) => ControlFlow::Continue(Wanted { channel, to, ..Wanted::default() }),
+        }
+    }
+
+    fn at(found: Result<Destination, Refused>) -> Result<Self, Error> {
+        Ok(match found.map_err(Error::invalid)? {
+            destination if destination.is_owners => {
+                Self::Owner { channel: Some(destination.account.to_string()) }
             }
+            destination => Self::Chat { destination },
         })
     }
 }

@@ -166,7 +166,7 @@ fn settle(shared: &Shared, spec: &mut CronAdd) -> Result<(), Error> {
     spec.name = clipped(&name.split_whitespace().collect::<Vec<_>>().join(" "), NAME_CHARS);
     let target = *spec.session_target.get_or_insert(usual_target);
 
-    if let JobPayload::AgentTurn { model, thinking, deliver, channel, to, .. } = &mut spec.payload {
+    if let JobPayload::AgentTurn { model, thinking, .. } = &mut spec.payload {
         [&mut *model, &mut *thinking]
             .into_iter()
             .for_each(|choice| drop(choice.take_if(|it| it.trim().is_empty())));
@@ -180,13 +180,18 @@ fn settle(shared: &Shared, spec: &mut CronAdd) -> Result<(), Error> {
             ThinkingLevel::deserialize(json!(level))
                 .map_err(|error| Error::invalid(format!("thinking: {error}")))?;
         }
-        let (deliver, channel, to) = (deliver.take(), channel.take(), to.take());
-        if deliver.is_some() || channel.is_some() || to.is_some() {
-            let mode = if deliver == Some(false) { DeliveryMode::None } else { DeliveryMode::Announce };
-            let before = spec.delivery.take().unwrap_or_default();
-            spec.delivery =
-                Some(Delivery { mode, channel: channel.or(before.channel), to: to.or(before.to) });
-        }
     }
+    move_delivery(spec);
     Ok(())
+}
+
+/// Version 3 of the protocol says in the payload where a result goes.
+pub(super) fn move_delivery(spec: &mut CronAdd) {
+    let JobPayload::AgentTurn { deliver, channel, to, .. } = &mut spec.payload else { return };
+    let (deliver, channel, to) = (deliver.take(), channel.take(), to.take());
+    if deliver.is_some() || channel.is_some() || to.is_some() {
+        let mode = if deliver == Some(false) { DeliveryMode::None } else { DeliveryMode::Announce };
+        let before = spec.delivery.take().unwrap_or_default();
+        spec.delivery = Some(Delivery { mode, channel: channel.or(before.channel), to: to.or(before.to) });
+    }
 }

@@ -4,6 +4,7 @@
 //! one is due by its `timing`. A `run` is stored before it begins, so the next gateway takes up one that was cut
 //! off. It will `perform` the job, perhaps as a `turn`, and its result goes out through `delivery`.
 
+mod adopt;
 pub mod book;
 mod broker;
 mod clock;
@@ -20,6 +21,7 @@ use std::sync::Arc;
 
 use tokio::sync::{Mutex, Notify};
 
+pub use self::adopt::adopt_job;
 pub use self::broker::ForBroker;
 pub use self::clock::{Clock, SystemClock};
 pub use self::job::Job;

@@ -2,7 +2,7 @@
 
 use moltbot_broker::messages;
 use moltbot_channels::{Address, ChatKind, MessageId};
-use moltbot_config::{AccountKey, ChatType, DEFAULT_ACCOUNT};
+use moltbot_config::{AccountKey, ChatType, Config, DEFAULT_ACCOUNT};
 use moltbot_store::{SessionEntry, SessionKey};
 use serde::{Deserialize, Serialize};
 
@@ -72,7 +72,7 @@ pub async fn resolve(
     let last_account = last("lastChannel").map(|app| AccountKey::new(app, last("lastAccountId")));
     let usual = current.map(|current| current.account).or(last_account.clone());
 
-    let (mut accounts, mut to) = accounts(shared, wanted)?;
+    let (mut accounts, mut to) = accounts(&shared.config(), wanted)?;
     let mut thread = given(&wanted.thread);
     // A main session that came from Clawdbot or OpenClaw may have been anybody's last.
     if to.is_none()
@@ -100,13 +100,25 @@ pub async fn resolve(
     }
 }
 
+/// Finds a chat that is named outright, by the config alone.
+pub fn resolve_named(config: &Config, wanted: &Wanted) -> Result<Destination, Refused> {
+    let (mut accounts, to) = accounts(config, wanted)?;
+    accounts.sort_by_key(|account| account.id != DEFAULT_ACCOUNT);
+    match (accounts.as_slice(), to) {
+        ([first, rest @ ..], Some(to)) if rest.iter().all(|it| it.app == first.app) => {
+            let owners = config.channels.owners_on(&first.app).map(|id| (first.clone(), id.to_owned()));
+            chat(first, to, given(&wanted.thread), &owners.collect::<Vec<_>>())
+        }
+        (several, _) => Err(no_such_chat(format!("say which channel its chat is on: {}", listed(several)))),
+    }
+}
+
 pub(super) fn given(text: &Option<String>) -> Option<&str> {
     text.as_deref().map(str::trim).filter(|text| !text.is_empty())
 }
 
 /// The accounts that fit, which are never none, and the recipient without any account that it begins with.
-fn accounts<'a>(shared: &Shared, wanted: &'a Wanted) -> Result<(Vec<AccountKey>, Option<&'a str>), Refused> {
-    let config = shared.config();
+fn accounts<'a>(config: &Config, wanted: &'a Wanted) -> Result<(Vec<AccountKey>, Option<&'a str>), Refused> {
     let enabled = config.channels.accounts.iter().filter(|account| account.is_enabled);
     let all: Vec<_> = enabled.map(|account| account.key.clone()).collect();
     let is_called = |key: &AccountKey, name: &str| {

@@ -29,7 +29,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 pub use self::broker::ForBroker;
-pub use self::destination::{Destination, Wanted, resolve};
+pub use self::destination::{Destination, Wanted, resolve, resolve_named};
 pub use self::internal::presentable;
 pub use self::letter::Letter;
 pub use self::live::attend;

@@ -25,6 +25,7 @@ mod dashboard;
 mod devices;
 mod gateway;
 mod health;
+pub mod import;
 mod logs;
 mod mcp;
 mod memory;
@@ -82,6 +83,8 @@ pub enum Command {
     Gateway(gateway::Args),
     /// Check that the gateway answers and nothing needs mending; exit 1 otherwise
     Health(health::Args),
+    /// Bring over a Clawdbot, Moltbot or OpenClaw folder, leaving it untouched
+    Import(import::Args),
     /// Show the end of the gateway's log
     Logs(logs::Args),
     /// Lend this machine to a gateway, as a node
@@ -154,6 +157,7 @@ pub async fn run(command: Option<Command>, config: Config) -> anyhow::Result<Exi
         Some(Command::Devices(args)) => devices::run(args, config).await,
         Some(Command::Gateway(args)) => gateway::run(args, config).await,
         Some(Command::Health(args)) => health::run(args, config).await,
+        Some(Command::Import(args)) => import::run(args, config).await,
         Some(Command::Logs(args)) => logs::run(args, config).await,
         Some(Command::Node(args)) => crate::node::run(args, config).await,
         Some(Command::Nodes(args)) => nodes::run(args, config).await,

@@ -25,6 +25,7 @@ mod glue;
 mod guests;
 mod hooks;
 mod http;
+mod import;
 mod inbound;
 mod installed;
 mod intl;
