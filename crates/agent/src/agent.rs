@@ -103,6 +103,7 @@ impl Agent {
             containment: self.containment(&policy, occasion.session.as_ref()).map(Arc::new),
             sources: crate::tools::dynamic::sources(config, &self.settings, principal, &plugins),
             plugins,
+            extractor: crate::tools::Extractor::new(self),
             config: self.services.config.clone(),
             broker: self.services.broker.clone(),
             pool: self.services.pool.clone(),

@@ -13,6 +13,7 @@ use crate::compaction::{Compactor, Halt};
 use crate::conversation::Conversation;
 use crate::event::Sink;
 use crate::repetition::Repetition;
+use crate::speakers::Speaker;
 use crate::stage::Stage;
 use crate::tools::{Failure, result_message};
 use crate::{Error, Event, Input, Queue, silence};
@@ -29,6 +30,7 @@ pub(crate) struct Loop<'a> {
     pub conversation: Conversation<'a>,
     pub queue: Option<&'a dyn Queue>,
     pub unpacker: Unpacker<'a>,
+    pub speaker: Speaker,
     pub sink: Sink<'a>,
     /// What the requests so far have used.
     pub usage: Usage,
@@ -40,11 +42,11 @@ impl Loop<'_> {
         let mut joining = self.queue.map(Queue::take_at_start).unwrap_or_default();
         for _ in 0..MAX_STEPS {
             for mut input in joining.drain(..) {
-                self.stage.tools.annotate(&mut input).await;
+                let author = self.stage.tools.receive(&mut input, self.speaker).await;
                 let origins = self.stage.tools.origins().clone();
                 self.conversation.mark(origins).await?;
                 let id = input.id.clone();
-                self.conversation.hear(self.unpacker.content(input).await, id, self.sink).await?;
+                self.conversation.hear(self.unpacker.content(input).await, id, author, self.sink).await?;
             }
             let Some(reply) = self.ask().await? else { return Ok(None) };
             if reply.tool_calls().next().is_none() {

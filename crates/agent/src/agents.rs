@@ -44,6 +44,7 @@ impl Agents {
         let broker = Broker::open(database.clone(), paths.state_dir().join("changes")).await?;
         broker.set_environment(Environment::new(config.env.iter(), paths.credentials_dir()));
         masking::learn_keys(broker.masker(), &config);
+        broker.set_trusted(config.marks.trusted());
         let pool = Pool::new(PoolOptions {
             command: env::current_exe().map_err(Error::NoExecutable)?,
             args: vec![WORKER_ARGUMENT.into()],

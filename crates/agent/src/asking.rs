@@ -3,17 +3,18 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use moltbot_config::{AgentSettings, Config};
 use moltbot_models::{AssistantMessage, Event, Model, Request, ThinkingLevel};
 use moltbot_store::{SessionEntry, SessionKey};
 
 use crate::Error;
-use crate::agent::Agent;
+use crate::agent::{Agent, Services};
 use crate::budget::{Job, Spender};
 use crate::standing::is_subagent;
 
 /// Asks on behalf of one session, for the length of one turn.
 pub(crate) struct Asker<'a> {
-    agent: &'a Agent,
+    services: &'a Services,
     session: &'a SessionKey,
     /// The session's model, and then its fallbacks.
     models: Vec<Model>,
@@ -23,15 +24,30 @@ pub(crate) struct Asker<'a> {
 impl<'a> Asker<'a> {
     /// Settles the models and the thinking level from the session's entry and the agent's settings.
     pub fn new(agent: &'a Agent, session: &'a SessionKey, entry: &SessionEntry) -> Result<Self, Error> {
-        let stored = entry.text("thinkingLevel").and_then(|level| level.parse().ok());
-        let level = stored.or(agent.settings.models.thinking_default);
+        Self::of(&agent.services, &agent.settings, session, Some(entry))
+    }
+
+    /// As [`new`](Self::new), also for a session that has never been used.
+    pub fn of(
+        services: &'a Services,
+        settings: &AgentSettings,
+        session: &'a SessionKey,
+        entry: Option<&SessionEntry>,
+    ) -> Result<Self, Error> {
+        let config = &services.config;
+        let stored = entry.and_then(|entry| entry.text("thinkingLevel")).and_then(|level| level.parse().ok());
+        let level = stored.or(settings.models.thinking_default);
         // Another model may have been picked for privacy or price, so nothing stands in for it.
-        let mut models = match picked_model(agent, entry)? {
-            Some(picked) if !agent.model().is_ok_and(|primary| primary == picked) => vec![picked],
-            _ => configured_models(agent, level)?,
+        let mut models = match entry.map_or(Ok(None), |entry| picked_model(config, entry))? {
+            Some(picked)
+                if !config.model(settings.model.as_deref()).is_ok_and(|primary| primary == picked) =>
+            {
+                vec![picked]
+            }
+            _ => configured_models(config, settings, level)?,
         };
         models.iter_mut().for_each(|model| model.thinking = level);
-        Ok(Self { agent, session, models, in_force: AtomicUsize::new(0) })
+        Ok(Self { services, session, models, in_force: AtomicUsize::new(0) })
     }
 
     /// The model in force: the session's own, or the fallback that was last asked.
@@ -61,7 +77,7 @@ impl<'a> Asker<'a> {
         request: Request<'_>,
         mut on_event: impl FnMut(Event<'_>) + Send,
     ) -> Result<AssistantMessage, Error> {
-        let (services, spender) = (&self.agent.services, Spender { session: self.session, job });
+        let (services, spender) = (self.services, Spender { session: self.session, job });
         let is_for_a_reader = matches!(job, Job::Chat | Job::Subagent);
         let mut failover = services.client.failover(&self.models[0], &self.models[1..]);
         loop {
@@ -97,19 +113,22 @@ impl<'a> Asker<'a> {
 }
 
 /// The model that the session was patched to use.
-fn picked_model(agent: &Agent, entry: &SessionEntry) -> Result<Option<Model>, Error> {
+fn picked_model(config: &Config, entry: &SessionEntry) -> Result<Option<Model>, Error> {
     let written = match (entry.text("providerOverride"), entry.text("modelOverride")) {
         (Some(provider), Some(model)) => format!("{provider}/{model}"),
         (None, Some(model)) => model.to_owned(),
         (_, None) => return Ok(None),
     };
-    Ok(Some(agent.services.config.model_named(&written)?))
+    Ok(Some(config.model_named(&written)?))
 }
 
-fn configured_models(agent: &Agent, level: Option<ThinkingLevel>) -> Result<Vec<Model>, Error> {
-    let config = &agent.services.config;
-    let mut models = vec![config.model_at(&agent.settings, level)?];
-    for written in &agent.settings.models.fallbacks {
+fn configured_models(
+    config: &Config,
+    settings: &AgentSettings,
+    level: Option<ThinkingLevel>,
+) -> Result<Vec<Model>, Error> {
+    let mut models = vec![config.model_at(settings, level)?];
+    for written in &settings.models.fallbacks {
         match config.model_named(written) {
             Ok(model) if models.contains(&model) => {}
             Ok(model) => models.push(model),

@@ -129,9 +129,10 @@ impl Unpacker<'_> {
         let policy = self.agent.policy(self.principal, Some(self.session)).await?;
         let (agent, session) = (self.agent.settings.id.clone(), Some(self.session.to_string()));
         let run = self.agent.services.broker.begin(Caller { agent, session, label, policy });
-        if self.principal == Principal::Guest {
-            run.mark(TextOrigin::guest());
-        }
+        run.mark(match self.principal {
+            Principal::Guest => TextOrigin::guest(),
+            Principal::Owner => TextOrigin::attachment(),
+        });
         Ok(run)
     }
 }

@@ -43,6 +43,8 @@ pub enum Job {
     /// The silent turn that saves notes to `memory/`.
     MemoryFlush,
     Embedding,
+    /// A call of `tools.extract`.
+    Extraction,
 }
 
 impl Job {
@@ -53,6 +55,7 @@ impl Job {
             Self::Compaction => "compaction",
             Self::MemoryFlush => "memory-flush",
             Self::Embedding => "embedding",
+            Self::Extraction => "extract",
         }
     }
 }

@@ -17,6 +17,7 @@ use serde_json::Value;
 use crate::agent::Agent;
 use crate::event::Sink;
 use crate::masking::{mask_message, mask_text};
+use crate::speakers::Speaker;
 use crate::standing::Standing;
 use crate::{Error, Event, silence, tokens};
 
@@ -231,7 +232,7 @@ impl<'a> Conversation<'a> {
 
     /// Adds a message with its secrets masked, which is on the disk when this returns.
     pub async fn push(&mut self, message: Message, sink: Sink<'_>) -> Result<(), Error> {
-        self.store(message, None, sink).await
+        self.store(message, None, Speaker::Owner, sink).await
     }
 
     /// Adds a user's message, under its id in the inbox if it has one.
@@ -239,15 +240,22 @@ impl<'a> Conversation<'a> {
         &mut self,
         content: Vec<Block>,
         id: Option<String>,
+        speaker: Speaker,
         sink: Sink<'_>,
     ) -> Result<(), Error> {
         let timestamp = Timestamp::now().as_millisecond().unsigned_abs();
-        self.store(Message::User(UserMessage { content, timestamp }), id, sink).await
+        self.store(Message::User(UserMessage { content, timestamp }), id, speaker, sink).await
     }
 
-    async fn store(&mut self, mut message: Message, id: Option<String>, sink: Sink<'_>) -> Result<(), Error> {
+    async fn store(
+        &mut self,
+        mut message: Message,
+        id: Option<String>,
+        speaker: Speaker,
+        sink: Sink<'_>,
+    ) -> Result<(), Error> {
         mask_message(self.masker, &mut message);
-        let id = Some(self.session.append_as(&message, id).await?);
+        let id = Some(self.session.append_as(&speaker.attribute(&message), id).await?);
         match &message {
             Message::Assistant(reply) => {
                 silence::shown_message(reply).iter().for_each(|shown| sink(Event::Stored(shown)));

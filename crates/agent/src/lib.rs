@@ -30,6 +30,7 @@ mod session_admin;
 mod session_prompt;
 mod silence;
 pub mod skills;
+mod speakers;
 mod stage;
 mod standing;
 mod tokens;

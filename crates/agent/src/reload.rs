@@ -13,6 +13,7 @@ impl Agents {
     /// These stay as they are, so a turn that is running ends with the model and the policy that it began with.
     pub fn reconfigured(&self, config: Arc<Config>) -> Self {
         masking::learn_keys(self.broker().masker(), &config);
+        self.broker().set_trusted(config.marks.trusted());
         let services = Services { config: config.clone(), ..self.all[0].services.clone() };
         let renew = |settings: &AgentSettings| {
             let mut agent = Agent::new(services.clone(), settings.clone());

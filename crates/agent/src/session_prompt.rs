@@ -27,6 +27,10 @@ const NOTE_KIND: &str = "moltbot.pinned-memory.v1";
 const TOKENS_NOT_FOR_MEMORY: u64 = 12_000;
 const MIN_MEMORY_FILE_TOKENS: u64 = 600;
 
+/// Stands for the marked lines of a file. In the prompt they would mark every session, or else speak unmarked.
+const WITHHELD: &str =
+    "\n[Lines written after reading outside text are left out. Read the file only if you need them.]\n";
+
 /// By their names in the workspace.
 type Files = BTreeMap<PathBuf, String>;
 
@@ -119,11 +123,14 @@ struct Reader<'a> {
 
 impl FileReader for Reader<'_> {
     async fn read_start(&self, path: &Path, max_bytes: usize) -> io::Result<Vec<u8>> {
-        let current =
-            self.run.read(path, 0, Some(max_bytes as u64)).await.map_err(|error| match error.code() {
+        let (mut current, is_withheld) =
+            self.run.read_unmarked(path, max_bytes as u64).await.map_err(|error| match error.code() {
                 "ENOENT" | "ENOTDIR" => ErrorKind::NotFound.into(),
                 _ => io::Error::other(error.to_string()),
             })?;
+        if is_withheld {
+            current.extend_from_slice(WITHHELD.as_bytes());
+        }
         let current = self.masker.mask_bytes(&current).into_owned();
         let name = path.strip_prefix(self.workspace).unwrap_or(path);
         if !name.starts_with("memory") && !name.starts_with("MEMORY.md") {

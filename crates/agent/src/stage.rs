@@ -39,8 +39,15 @@ impl<'a> Stage<'a> {
         let run = agent.prompt_run(key).await?;
         let asker = Asker::new(agent, key, session.entry())?;
         let (principal, origins) = (standing.principal(), Mutex::new(standing.origins().clone()));
-        let occasion =
-            Occasion { session: Some(key.clone()), stop: stop.clone(), waits, origins, is_dry: false };
+        let owner_words = crate::speakers::owner_words(session, principal);
+        let occasion = Occasion {
+            session: Some(key.clone()),
+            stop: stop.clone(),
+            waits,
+            origins,
+            owner_words,
+            is_dry: false,
+        };
         let tools = agent.tools(principal, occasion).await?;
         let window = asker.context_window();
         let prompt =

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use moltbot_broker::TextOrigin;
+use moltbot_broker::{MarkedFile, TextOrigin};
 use moltbot_policy::Principal;
 use moltbot_store::{Session, SessionKey};
 use serde::{Deserialize, Serialize};
@@ -43,6 +43,19 @@ impl Agents {
         let note = self.agent(Some(key.agent_id()))?.sessions.note(key, NOTE_KIND).await?;
         let standing = note.map(|json| serde_json::from_str::<Standing>(json.get())).transpose();
         Ok(standing.map_err(moltbot_store::Error::from)?.unwrap_or_default().origins)
+    }
+
+    /// The names of those origins that mark the session.
+    pub async fn marks_of(&self, key: &SessionKey) -> Result<Vec<String>, Error> {
+        Ok(self.broker().untrusted(&self.origins_of(key).await?).iter().map(ToString::to_string).collect())
+    }
+
+    /// The marked files that the owner may want to review, which those in the sandboxes of guests are not.
+    pub async fn marked_files(&self) -> Result<Vec<MarkedFile>, Error> {
+        let sandboxes = self.agent(None)?.services.config.paths.sandboxes_dir();
+        let mut files = self.broker().marked_files("/".into()).await?;
+        files.retain(|file| !file.path.starts_with(&sandboxes));
+        Ok(files)
     }
 }
 

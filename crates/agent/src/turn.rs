@@ -15,6 +15,7 @@ use crate::conversation::Conversation;
 use crate::event::Sink;
 use crate::repetition::Repetition;
 use crate::resumption::Resumption;
+use crate::speakers::Speaker;
 use crate::stage::Stage;
 use crate::standing::Standing;
 use crate::waits::Waits;
@@ -70,23 +71,26 @@ async fn answer(
         }
     }
     let mut standing = Standing::admit(key, &session, turn.principal).await?;
-    standing.add(turn.origins.clone(), &session).await?;
     let principal = standing.principal();
+    let speaker = Speaker::of(&turn, principal);
+    turn.origins.extend(speaker.origin_of_attachments(&turn.input));
+    standing.add(turn.origins.clone(), &session).await?;
     // This teaches the masker the agent's secrets, so it comes first. Its failure must not cost the message.
     let stage = Stage::set(agent, key, &session, &standing, stop, waits).await;
     let mut conversation = Conversation::resume(agent, &session, standing, sink).await?;
     let unpacker = Unpacker { agent, session: key, principal, stop };
     let id = turn.input.id.clone();
     if resumption.is_none() {
+        let mut author = speaker;
         if let Ok(Some(stage)) = &stage {
             conversation.tell_of(&stage.prompt.gained).await?;
-            stage.tools.annotate(&mut turn.input).await;
+            author = stage.tools.receive(&mut turn.input, speaker).await;
             let origins = stage.tools.origins().clone();
             conversation.mark(origins).await?;
         }
-        conversation.hear(unpacker.content(turn.input).await, id, sink).await?;
+        conversation.hear(unpacker.content(turn.input).await, id, author, sink).await?;
     } else if matches!(conversation.messages().last(), Some(Message::Assistant(_))) {
-        conversation.hear(vec![Block::text(GO_ON)], id, sink).await?;
+        conversation.hear(vec![Block::text(GO_ON)], id, Speaker::Others, sink).await?;
     }
 
     let Some(mut stage) = stage? else { return Ok(None) };
@@ -101,6 +105,7 @@ async fn answer(
         conversation,
         queue: turn.queue.as_deref(),
         unpacker,
+        speaker,
         sink,
         usage: Usage::default(),
     };

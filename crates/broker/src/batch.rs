@@ -4,6 +4,7 @@
 //! the rules once for all its files. A batch never asks the owner, since one search could raise a question for
 //! each guarded file; what no grant covers is refused.
 
+use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{self, Read};
@@ -87,19 +88,22 @@ impl Run {
                     || needles.as_ref().is_none_or(|any| any.is_match(head))
             };
             let mut head = Vec::with_capacity(length);
+            let mut given = HashMap::new();
             for source in sources {
-                heads.lengths.push(source.and_then(|source| {
+                heads.lengths.push(source.and_then(|(path, source)| {
                     let (file, stat) = open_beside(&mut folder, &source)?;
-                    seen.push((source, stat));
+                    seen.push((source.clone(), stat));
                     head.clear();
                     file.take(stat.size.min(length as u64)).read_to_end(&mut head)?;
                     if !is_wanted(&head) {
                         return Ok(0);
                     }
+                    given.insert(path, source);
                     heads.bytes.extend_from_slice(&head);
                     Ok(head.len())
                 }));
             }
+            run.gate().take_marks_of(given)?;
             let mut overlay = run.overlay()?;
             for (source, stat) in seen {
                 overlay.seen.entry(source).or_insert(Some(stat));
@@ -111,8 +115,12 @@ impl Run {
 }
 
 impl<'a> Files<'a> {
-    /// Where the content of a file lies, if it may be read.
-    fn source_in(&mut self, latest: &mut Option<Folder<'a>>, path: &'a Path) -> Result<PathBuf, Halt> {
+    /// The resolved path of a file and where its content lies, if it may be read.
+    fn source_in(
+        &mut self,
+        latest: &mut Option<Folder<'a>>,
+        path: &'a Path,
+    ) -> Result<(PathBuf, PathBuf), Halt> {
         let (given, name) = path.parent().zip(path.file_name()).ok_or(Errno::INVAL)?;
         let folder = match latest {
             Some(folder) if folder.given == given.as_os_str() => folder,
@@ -127,7 +135,8 @@ impl<'a> Files<'a> {
         if let Some(errno) = folder.resolved.obstacle {
             return Err(errno.into());
         }
-        Ok(self.overlay.locate(&path).ok_or(Errno::NOENT)?.0)
+        let (source, _) = self.overlay.locate(&path).ok_or(Errno::NOENT)?;
+        Ok((path, source))
     }
 }
 

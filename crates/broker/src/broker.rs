@@ -29,6 +29,7 @@ struct Shared {
     chats: OnceLock<Arc<dyn Chats>>,
     projects: crate::project::Answers,
     net: net::BrokerState,
+    marks: crate::marks::BrokerState,
     mcp: crate::mcp::BrokerState,
     native: native::BrokerState,
     browsers: crate::browser::Browsers,
@@ -61,6 +62,7 @@ impl Broker {
                 chats: OnceLock::new(),
                 projects: Default::default(),
                 net: Default::default(),
+                marks: Default::default(),
                 mcp: Default::default(),
                 native: Default::default(),
                 browsers: Default::default(),
@@ -147,6 +149,10 @@ impl Broker {
 
     pub(crate) fn net(&self) -> &net::BrokerState {
         &self.0.net
+    }
+
+    pub(crate) fn marks(&self) -> &crate::marks::BrokerState {
+        &self.0.marks
     }
 
     pub(crate) fn mcp(&self) -> &crate::mcp::BrokerState {

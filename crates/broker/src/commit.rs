@@ -15,6 +15,7 @@ use rustix::io::Errno;
 
 use crate::gate::{Gate, Halt, Request};
 use crate::journal::{Journal, Placed};
+use crate::marks::{Author, Landing, Moment};
 use crate::native::checkpoint;
 use crate::overlay::Overlay;
 use crate::plan::{self, Plan};
@@ -45,7 +46,7 @@ pub(crate) fn land_run(overlay: &mut Overlay, gate: &Gate) -> Result<Option<Comm
         gate.pass(request, |policy, grants| policy.decide_loss(plan.loss.files, &folder, grants))?;
     }
     gate.flush_audit();
-    let committed = land(broker, plan, overlay.locker()?, &gate.actor(), None)?;
+    let committed = land(broker, plan, overlay.locker()?, &gate.actor(), Some(&Author::of(gate)), None)?;
     drop(lock);
     overlay.clear();
     prune(broker);
@@ -58,6 +59,7 @@ pub(crate) fn land(
     Plan { mut journal, changes, diff, loss }: Plan,
     locker: &mut Locker,
     actor: &Actor,
+    author: Option<&Author>,
     undoes: Option<i64>,
 ) -> Result<Option<Committed>, Error> {
     if changes.is_empty() && undoes.is_none() {
@@ -79,17 +81,23 @@ pub(crate) fn land(
         diff: broker.masker().mask(&diff.into_text()).into_owned(),
         undoes,
     };
+    let marks = Landing::of(broker, &journal, author, Moment::Before)?;
     let id = changesets::begin(database, changeset, &changes, &journal).wait()?;
     // From here the locker may hold the owner's files.
     locker.keep(true);
-    let landed = journal.apply().map_err(|(path, error)| failed_step(&path, error));
+    let landed = marks
+        .begin(broker, id)
+        .and_then(|()| journal.apply().map_err(|(path, error)| failed_step(&path, error)));
     if let Err(error) = landed.and_then(|()| Ok(changesets::mark_landed(database, id, &journal).wait()?)) {
         // If this fails too, the row stays pending and the next commit or start tries again.
         if let Err(error) = recover(broker) {
             tracing::error!("changeset {id} is not yet rolled back: {error}");
+        } else {
+            marks.abandon(broker);
         }
         return Err(error);
     }
+    marks.finish(broker);
     checkpoint::absorb(broker, &journal);
     Ok(Some(Committed { id, changes }))
 }

@@ -78,6 +78,15 @@ impl Checked {
 
 impl Files<'_> {
     pub fn read(&mut self, path: &Path, offset: u64, length: Option<u64>) -> Outcome<Vec<u8>> {
+        let (path, content) = self.content(path, offset, length)?;
+        if !content.is_empty() {
+            self.take_marks(&path)?;
+        }
+        Ok(content)
+    }
+
+    /// As [`read`](Self::read), with the resolved path, for a caller who sees to the file's marks.
+    pub fn content(&mut self, path: &Path, offset: u64, length: Option<u64>) -> Outcome<(PathBuf, Vec<u8>)> {
         let checked = self.check(path, Access::Read, Link::Follow, None)?;
         let (mut file, stat) = disk::open(&self.source(&checked)?)?;
         let wanted = stat.size.saturating_sub(offset).min(length.unwrap_or(u64::MAX));
@@ -92,7 +101,7 @@ impl Files<'_> {
         let mut content = Vec::with_capacity(wanted as usize);
         file.seek(SeekFrom::Start(offset))?;
         file.take(wanted).read_to_end(&mut content)?;
-        Ok(content)
+        Ok((checked.path, content))
     }
 
     pub fn stat(&mut self, path: &Path, follow: bool) -> Outcome<Stat> {
@@ -159,6 +168,7 @@ impl Files<'_> {
     pub fn copy_file(&mut self, from: &Path, to: &Path, exclusive: bool) -> Outcome<()> {
         let from = self.check(from, Access::Read, Link::Follow, None)?;
         let (mut content, _) = disk::open(&self.source(&from)?)?;
+        self.take_marks(&from.path)?;
         let to = self.check(
             to,
             Access::Write,
@@ -252,6 +262,7 @@ impl Files<'_> {
     pub fn rename(&mut self, from: &Path, to: &Path) -> Outcome<()> {
         let from = self.check(from, Access::Remove, Link::Itself, None)?;
         let kind = from.existing()?.kind;
+        self.take_marks(&from.path)?;
         let to = self.check(to, Access::Write, Link::Itself, Some(shape_of(kind)))?;
         if from.path == to.path {
             return Ok(());

@@ -20,6 +20,7 @@ const MAX_QUESTIONS: usize = 20;
 pub(crate) struct Gate {
     pub broker: Broker,
     pub caller: Caller,
+    pub marking: crate::marks::RunState,
     mode: Mode,
     state: Mutex<State>,
     /// Held while asking, so that parallel calls for one folder share a question.
@@ -92,6 +93,7 @@ impl Gate {
         Self {
             broker,
             caller,
+            marking: Default::default(),
             mode,
             state,
             asking: tokio::sync::Mutex::new(()),

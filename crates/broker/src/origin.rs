@@ -4,7 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-/// Stored with requests, changesets and transcripts as `guest`, `agent:ID`, `chat:APP`, `mcp:SERVER`, `network:HOST`, `webhook:NAME` or `node:ID`.
+/// Stored with requests, changesets and transcripts as `guest`, `attachment`, `agent:ID`, `chat:APP`,
+/// `mcp:SERVER`, `plugin:ID`, `network:HOST`, `webhook:NAME` or `node:ID`.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct TextOrigin(String);
@@ -12,6 +13,11 @@ pub struct TextOrigin(String);
 impl TextOrigin {
     pub fn guest() -> Self {
         Self("guest".to_owned())
+    }
+
+    /// A file that came with a message of the owner's.
+    pub fn attachment() -> Self {
+        Self("attachment".to_owned())
     }
 
     /// A message that a session of this agent wrote.
@@ -43,6 +49,24 @@ impl TextOrigin {
 
     pub fn node(id: &str) -> Self {
         Self(format!("node:{id}"))
+    }
+
+    pub(crate) fn stored(text: String) -> Self {
+        Self(text)
+    }
+
+    /// Another session is no source itself: if it is marked, its message brings its origins along.
+    pub(crate) fn is_outside(&self) -> bool {
+        !self.0.starts_with("agent:")
+    }
+
+    /// `source` is in lower case, and a `*` in it stands for any text.
+    pub(crate) fn matches(&self, source: &str) -> bool {
+        let origin = self.0.to_lowercase();
+        match source.split_once('*') {
+            Some((start, end)) => origin.strip_prefix(start).is_some_and(|rest| rest.ends_with(end)),
+            None => origin == source,
+        }
     }
 }
 

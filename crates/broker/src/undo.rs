@@ -77,7 +77,8 @@ pub(crate) fn undo(broker: &Broker, id: Option<i64>, force: bool) -> Result<Undo
     };
     let plan = Plan::of(&mut overlay)?;
     make_movable(&plan.journal)?;
-    let undo = commit::land(broker, plan, overlay.locker()?, &actor, Some(id))?.ok_or(UndoError::Nothing)?;
+    let undo =
+        commit::land(broker, plan, overlay.locker()?, &actor, None, Some(id))?.ok_or(UndoError::Nothing)?;
     Ok(Undone { changeset, undo })
 }
 

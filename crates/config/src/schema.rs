@@ -24,6 +24,7 @@ pub(crate) struct Root {
     pub cron: crate::CronSettings,
     pub gateway: Gateway,
     pub hooks: crate::HookSettings,
+    pub marks: crate::MarkSettings,
     pub mcp: crate::McpSettings,
     pub messages: Messages,
     pub models: Models,

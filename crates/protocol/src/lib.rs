@@ -40,6 +40,7 @@ mod frame;
 mod handshake;
 mod identity;
 mod logs;
+mod marks;
 mod node;
 mod outbox;
 mod oversight;
@@ -104,6 +105,7 @@ pub use handshake::{
 };
 pub use identity::{DeviceProof, Identity, SignatureForm};
 pub use logs::{LogsTail, LogsTailResult};
+pub use marks::{FileMark, MarksClear, MarksList, MarksListResult, MarksSession, MarksSessionResult};
 pub use node::{
     NodeCancel, NodeDescribe, NodeDescribeResult, NodeError, NodeEvent, NodeInfo, NodeInvoke,
     NodeInvokeResult, NodeList, NodeListResult, NodePayload, NodeReceipt, NodeReply, NodeRequest, SkillsBins,

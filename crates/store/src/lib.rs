@@ -18,6 +18,7 @@ pub mod inbox;
 mod index;
 mod key;
 pub mod links;
+pub mod marks;
 pub mod memory;
 mod migrations;
 pub mod node_programs;

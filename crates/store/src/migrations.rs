@@ -22,6 +22,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/011-links.sql"),
     include_str!("../migrations/012-node-programs.sql"),
     include_str!("../migrations/013-audit-by-session.sql"),
+    include_str!("../migrations/014-marks.sql"),
 ];
 
 /// Brings the schema up to date, all at once or not at all.

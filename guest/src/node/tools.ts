@@ -11,7 +11,9 @@ export const tools = new Proxy(
     get(target, name) {
       if (typeof name === "symbol" || name in target || NOT_TOOLS.includes(name))
         return Reflect.get(target, name);
-      return async (args: unknown = {}) => (await callAsync("tool", { name, args })).value;
+      const call = async (args: unknown = {}) => (await callAsync("tool", { name, args })).value;
+      if (name !== "extract") return call;
+      return (text: unknown, schema?: unknown) => call(schema === undefined ? text : { text, schema });
     },
   },
 );

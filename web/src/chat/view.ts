@@ -1,5 +1,6 @@
 import "./chat.css";
 import "./composer.ts";
+import "./mark.ts";
 import "./settings.ts";
 import "../setup/view.ts";
 import "../talk/bar.ts";
@@ -166,6 +167,7 @@ export class Chat extends AppElement {
         <p class="unseen" role="status">${this.announcement}</p>
         <div class="dock">
           <div class="to-end" ?hidden=${this.isAtEnd}>${iconButton("down", say.latest, () => this.#scrollToEnd())}</div>
+          <molt-chat-mark .session=${key}></molt-chat-mark>
           <molt-approvals .session=${key}></molt-approvals>
           ${lacksModel ? html`<p class="notice warn">${say.noModel}<a href=${href("model")}>${say.choose}</a></p>` : nothing}
           <molt-talk

@@ -1,3 +1,4 @@
+import "./marks.ts";
 import { html, nothing } from "lit";
 import { customElement, state } from "lit/decorators.js";
 import { gateway } from "../gateway/operator.ts";
@@ -96,7 +97,11 @@ export class Permissions extends AppElement {
         say.noGrants,
       ),
     );
-    return page(titles.permissions, say.lead, [section(say.grants, grants), section(say.audit, this.#log())]);
+    return page(titles.permissions, say.lead, [
+      section(say.grants, grants),
+      html`<molt-marks></molt-marks>`,
+      section(say.audit, this.#log()),
+    ]);
   }
 
   #grant({ id, at, agentId, description }: LastingGrant) {

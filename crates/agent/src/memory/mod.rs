@@ -80,8 +80,8 @@ impl Memory {
         let mut passages: Vec<(Passage, f64)> = Vec::new();
         for (passage, score) in Vec::into_iter(ranked) {
             // The rules may have changed since it was indexed.
-            let checked = passages.iter().any(|(earlier, _)| earlier.path == passage.path);
-            if checked || reader.read(&passage.path, 0, Some(0)).await.is_ok() {
+            let lines = passage.first_line as usize..=passage.last_line as usize;
+            if reader.quote(&passage.path, lines).await.is_ok() {
                 passages.push((passage, score));
             }
         }

@@ -23,6 +23,7 @@ pub use self::hooks::{Outgoing, Withheld};
 pub use self::install::{Staged, remove};
 pub use self::manifest::{ChannelSpec, Hook, Manifest, ToolSpec};
 pub(crate) use self::runner::Runner;
+pub(crate) use self::schema::Schema;
 
 const MANIFEST_FILE: &str = "moltbot.plugin.json";
 

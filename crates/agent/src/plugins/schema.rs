@@ -44,7 +44,7 @@ impl Schema {
         if problems.is_empty() { Ok(value) } else { Err(problems.join("; ")) }
     }
 
-    pub(super) fn compile(&self) -> Result<(Schemas, SchemaIndex), String> {
+    pub(crate) fn compile(&self) -> Result<(Schemas, SchemaIndex), String> {
         let (mut schemas, mut compiler) = (Schemas::new(), Compiler::new());
         // The default loader would follow a `$ref` into any file.
         compiler.use_loader(Box::new(SchemeUrlLoader::new()));

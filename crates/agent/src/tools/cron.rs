@@ -100,6 +100,7 @@ impl Tools {
             source: read.await.map_err(Failure::cannot("run", path))?,
             args,
         };
+        self.absorb(&reading);
         let printed = Arc::new(Mutex::new(Printed::default()));
         let collected = printed.clone();
         let printer: Printer = Box::new(move |stream, bytes| {

@@ -62,7 +62,9 @@ impl Tools {
     /// What `tools.NAME` gives a program.
     pub async fn call_for_program(&self, name: &str, arguments: Value) -> Result<Value, Failure> {
         let Some((source, tool)) = self.dynamic(name) else {
-            return Ok(self.call(name, arguments).await?.into_text().into());
+            let text = self.call(name, arguments).await?.into_text();
+            let data = (name == super::extract::NAME).then(|| serde_json::from_str(&text).ok()).flatten();
+            return Ok(data.unwrap_or(Value::String(text)));
         };
         self.screen(name, &arguments).await?;
         let Reply { output, value } = source.call(self, tool, arguments).await?;

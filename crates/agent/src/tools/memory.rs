@@ -68,6 +68,7 @@ pub(super) async fn search(tools: &Tools, args: SearchArgs) -> Outcome {
             .map_err(|error| Failure { code: "EIO", message: format!("Cannot search the notes: {error}") })
     };
     let Findings { mut passages, warnings } = tools.unless_stopped(search).await?;
+    tools.absorb(&run);
     passages.retain(|(_, score)| args.min_score.is_none_or(|least| *score >= least));
 
     let mut text =

@@ -8,6 +8,7 @@ mod describe;
 pub(crate) mod dynamic;
 mod edit;
 mod exec;
+mod extract;
 mod indirect;
 mod keep;
 mod masks;
@@ -33,7 +34,7 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use moltbot_broker::{Broker, Caller, Run, TextOrigin};
+use moltbot_broker::{Broker, Caller, OwnerWords, Run, TextOrigin};
 use moltbot_policy::Policy;
 use moltbot_sandbox::{Pool, Program};
 use moltbot_store::SessionKey;
@@ -41,6 +42,7 @@ use serde_json::Value;
 use tokio::sync::{Mutex, Semaphore};
 use tokio_util::sync::CancellationToken;
 
+pub(crate) use self::extract::Extractor;
 pub(crate) use self::output::{Failure, Outcome, result_message};
 use self::syntax::SyntaxCheck;
 pub(crate) use self::table::declarations;
@@ -68,6 +70,7 @@ pub(crate) struct Scope {
     pub containment: Option<Arc<moltbot_broker::native::Containment>>,
     pub skills: Arc<crate::skills::Catalog>,
     pub plugins: crate::plugins::Runner,
+    pub extractor: Extractor,
     pub sources: Vec<Box<dyn dynamic::Source>>,
     pub agent: String,
     /// What every program starts with; its source, name and arguments are still empty.
@@ -83,6 +86,7 @@ pub(crate) struct Occasion {
     pub waits: Waits,
     /// Where the session's text came from. Each run begins with these marks, and adds its own when it ends.
     pub origins: std::sync::Mutex<BTreeSet<TextOrigin>>,
+    pub owner_words: OwnerWords,
     pub is_dry: bool,
 }
 
@@ -120,12 +124,17 @@ impl Tools {
         let mut attempts = 1;
         loop {
             let run = self.begin(tool, path);
-            let output = self.unless_stopped(stage(run.clone())).await?;
+            // Only a failure quotes the file, so adding to a marked note does not mark the session.
+            run.read_unseen();
+            let output = self.unless_stopped(stage(run.clone())).await.inspect_err(|_| self.absorb(&run))?;
             // A commit is never abandoned halfway, so that the result can say what happened.
             match run.commit().await {
                 Ok(committed) => return Ok(output.with_warnings(&run).with_changes(committed.as_ref())),
                 Err(moltbot_broker::Error::Conflict(_)) if attempts < MAX_ATTEMPTS => attempts += 1,
-                Err(error) => return Err(Failure::cannot(tool, path)(error)),
+                Err(error) => {
+                    self.absorb(&run);
+                    return Err(Failure::cannot(tool, path)(error));
+                }
             }
         }
     }
@@ -144,6 +153,7 @@ impl Tools {
         };
         let run = if occasion.is_dry { broker.begin_dry(caller) } else { broker.begin(caller) };
         self.origins().iter().for_each(|origin| run.mark(origin.clone()));
+        run.set_owner_words(occasion.owner_words.clone());
         occasion.waits.follow(&run);
         if let Some(containment) = &self.scope.containment {
             run.contain(containment.clone());
@@ -152,9 +162,16 @@ impl Tools {
         run
     }
 
-    /// Takes over the marks of a run whose output the model is about to read.
+    /// Takes over the marks of a run whose output the model is about to read. A program's calls wait for its end.
     fn absorb(&self, run: &Run) {
-        self.origins().extend(run.origins());
+        if self.parent.is_none() {
+            run.reveal();
+            self.origins().extend(run.origins());
+        }
+    }
+
+    pub fn owner_words(&self) -> &OwnerWords {
+        &self.scope.occasion.owner_words
     }
 
     pub fn origins(&self) -> MutexGuard<'_, BTreeSet<TextOrigin>> {

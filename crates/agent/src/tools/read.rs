@@ -55,7 +55,9 @@ pub(super) async fn call(tools: &Tools, args: Args) -> Outcome {
     if tools.parent.is_some() {
         return for_program(&run, &args).await;
     }
-    tools.unless_stopped(for_model(&run, &args)).await
+    let outcome = tools.unless_stopped(for_model(&run, &args)).await;
+    tools.absorb(&run);
+    outcome
 }
 
 /// A program may write back what it reads, so it gets exactly the lines that it asks for.

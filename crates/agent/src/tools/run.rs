@@ -120,8 +120,16 @@ pub(super) async fn report(tools: &Tools, run: Run, program: Program) -> Outcome
     let collected = printed.clone();
     let printer: Printer =
         Box::new(move |_, bytes| collected.lock().unwrap_or_else(PoisonError::into_inner).push(bytes));
+    // A program from a marked file is outside text itself.
+    tools.absorb(&run);
+    let source = program.source.clone();
     let ending = tools.transact(run.clone(), program, printer).await;
     let printed = std::mem::take(&mut *printed.lock().unwrap_or_else(PoisonError::into_inner)).into_text();
+    let is_only_data = tools.parent.is_none() && tools.scope.extractor.accounts_for(&source, &printed);
+    // An error, or the names of changed files, could pass on any text.
+    if !(is_only_data && ending.as_ref().is_ok_and(Vec::is_empty)) {
+        tools.absorb(&run);
+    }
 
     match ending {
         Ok(changesets) => {
@@ -153,7 +161,9 @@ pub(super) async fn report(tools: &Tools, run: Run, program: Program) -> Outcome
 impl Tools {
     pub async fn run_program(&self, launch: Launch, printer: Printer) -> Result<Vec<Committed>, FailedRun> {
         let (run, program) = self.prepare(launch);
-        self.transact(run, program, printer).await
+        let ending = self.transact(run.clone(), program, printer).await;
+        self.absorb(&run);
+        ending
     }
 
     pub async fn preview_program(&self, launch: Launch, printer: Printer) -> Result<Preview, Error> {
@@ -181,7 +191,6 @@ impl Tools {
         if self.parent.is_none() {
             run.stop_children().await;
         }
-        self.absorb(&run);
         if self.parent.is_some() {
             return Ok(executed.map(|()| Vec::new())?);
         }

@@ -14,8 +14,8 @@ use serde_json::Value;
 use self::Listing::{Declared, OnDemand};
 use super::output::{Failure, Outcome};
 use super::{
-    Tools, arguments, browser, canvas, cron, describe, edit, exec, indirect, memory, message, multi_edit,
-    nodes, read, run, sessions, web, write,
+    Tools, arguments, browser, canvas, cron, describe, edit, exec, extract, indirect, memory, message,
+    multi_edit, nodes, read, run, sessions, web, write,
 };
 
 static TABLE: LazyLock<Vec<Tool>> = LazyLock::new(|| {
@@ -35,6 +35,7 @@ static TABLE: LazyLock<Vec<Tool>> = LazyLock::new(|| {
         }),
         Tool::new(OnDemand, web::fetch::declaration(), |tools, args| web::fetch::call(tools, args).boxed()),
         Tool::new(OnDemand, web::search::declaration(), |tools, args| web::search::call(tools, args).boxed()),
+        Tool::new(OnDemand, extract::declaration(), |tools, args| extract::call(tools, args).boxed()),
         Tool::new(OnDemand, message::declaration(), |tools, args| message::call(tools, args).boxed()),
         Tool::new(OnDemand, browser::declaration(), |tools, args| browser::call(tools, args).boxed()),
         Tool::new(OnDemand, cron::declaration(), |tools, args| cron::call(tools, args).boxed()),

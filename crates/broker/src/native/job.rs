@@ -1,5 +1,6 @@
 //! A running pipeline as others see it, and the background jobs of each session.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -9,7 +10,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::capture::Capture;
 use super::{Output, failed, lock};
-use crate::{Caller, Committed, Error};
+use crate::{Caller, Committed, Error, Run, TextOrigin};
 
 const MAX_RUNNING_PER_SESSION: usize = 8;
 const MAX_RUNNING: usize = 32;
@@ -37,9 +38,16 @@ pub(super) struct Shared {
     pub stdout: Mutex<Capture>,
     pub stderr: Mutex<Capture>,
     pub kill: CancellationToken,
+    pub source: Mutex<Source>,
     input: Mutex<Option<mpsc::Sender<Vec<u8>>>>,
     ending: Mutex<Option<(Ending, Duration)>>,
     ended: CancellationToken,
+}
+
+/// Where a job's output may have come from. That can grow for as long as it runs.
+pub(super) enum Source {
+    Running(Run),
+    Ended(BTreeSet<TextOrigin>),
 }
 
 #[derive(Debug, Clone, Default)]
@@ -136,11 +144,19 @@ impl Job {
             stdout: Mutex::new(Capture::new(ground)),
             stderr: Mutex::new(Capture::new(ground)),
             kill: CancellationToken::new(),
+            source: Mutex::new(Source::Ended(BTreeSet::new())),
             input: Mutex::new(Some(sender)),
             ending: Mutex::new(None),
             ended: CancellationToken::new(),
         };
         (Self(Arc::new(shared)), input)
+    }
+
+    pub(super) fn origins(&self) -> BTreeSet<TextOrigin> {
+        match &*lock(&self.0.source) {
+            Source::Running(run) => run.origins(),
+            Source::Ended(origins) => origins.clone(),
+        }
     }
 
     pub(super) fn kill_on_drop(&self) -> DropGuard {

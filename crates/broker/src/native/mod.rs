@@ -113,6 +113,11 @@ impl Run {
         found.ok_or_else(|| failed("ESRCH", format!("this session has no job {id}")))
     }
 
+    /// Takes on the origins of the session's jobs. Call it once their output has been had.
+    pub fn mark_by_jobs(&self) {
+        self.jobs().iter().flat_map(Job::origins).for_each(|origin| self.mark(origin));
+    }
+
     /// What is on the disk whether or not the run succeeds: what landed for native programs, and what they changed.
     pub fn landed(&self) -> Vec<Committed> {
         lock(&self.native().landed).clone()
@@ -132,6 +137,7 @@ impl Run {
         pipeline: Pipeline,
         ground: Ground,
     ) -> Result<(Job, impl Future<Output = Result<(), Error>> + use<>), Error> {
+        self.mark_by_arguments(&pipeline.commands).await?;
         let serial = self.native().calls.fetch_add(1, Ordering::Relaxed);
         let admitted = match self.native().containment.get().cloned() {
             Some(containment) => {

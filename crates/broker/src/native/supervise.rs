@@ -16,7 +16,7 @@ use tokio::sync::oneshot;
 use super::admit::Admitted;
 use super::capture::Capture;
 use super::checkpoint::Checkpoint;
-use super::job::{Ending, Ground, Input, Job};
+use super::job::{Ending, Ground, Input, Job, Source};
 use super::{Command, MAX_LIFE, Pipeline, Stderr, environment, find, jail, lock};
 use crate::broker::blocking;
 use crate::net::{ChildProxy, Masker};
@@ -70,7 +70,10 @@ pub(super) fn start(
     let (report, started) = oneshot::channel();
     tokio::spawn(async move {
         let _end = job.end_on_drop();
-        let ending = supervise(run, &job, admitted, pipeline, input, report).await;
+        *lock(&job.0.source) = Source::Running(run.clone());
+        let ending = supervise(run.clone(), &job, admitted, pipeline, input, report).await;
+        *lock(&job.0.source) = Source::Ended(run.origins());
+        drop(run);
         job.set_ending(ending.unwrap_or_else(|error| {
             lock(&job.0.stderr).note(&error.to_string());
             Ending { codes: vec![1], ..Ending::default() }
@@ -87,13 +90,14 @@ async fn supervise(
     input: Input,
     report: oneshot::Sender<Result<(), Error>>,
 ) -> Result<Ending, Error> {
-    let (broker, policy, masker) =
-        (run.gate().broker.clone(), run.gate().caller.policy.clone(), run.masker().clone());
+    let (policy, masker, starter) = (run.gate().caller.policy.clone(), run.masker().clone(), run.clone());
     let landed = (job.0.ground == Ground::Fore).then(|| run.native().landed.clone());
     let life = timeout.or(landed.is_some().then(|| policy.limits().time)).unwrap_or(MAX_LIFE).min(MAX_LIFE);
     let (admitted, mut started, streams) = blocking(move || {
         let mut started = Started { checkpoint: None, children: Vec::new(), proxies: Vec::new() };
-        let streams = admitted.spawn(&run, &commands, &mut started);
+        let streams = admitted.spawn(&starter, &commands, &mut started);
+        // A job may keep its run for hours.
+        starter.gate().flush_audit();
         Ok((admitted, started, streams))
     })
     .await?;
@@ -115,7 +119,7 @@ async fn supervise(
 
     let (reaches, mut notes) = blocking(move || Ok(admitted.finish())).await?;
     let recorded = blocking(move || {
-        started.checkpoint.map(|checkpoint| checkpoint.finish(&broker, &policy, &reaches)).transpose()
+        started.checkpoint.map(|checkpoint| checkpoint.finish(run.gate(), &reaches)).transpose()
     });
     match recorded.await {
         Ok(None) => {}

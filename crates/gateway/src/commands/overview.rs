@@ -8,6 +8,7 @@ use super::settings::Setting;
 use crate::lanes::Inbound;
 use crate::{Shared, approvals};
 
+const NAMED_SOURCES: usize = 5;
 const USAGE_DAYS: u16 = 7;
 /// How many rows of each kind fit a chat.
 const USAGE_ROWS: usize = 7;
@@ -30,9 +31,19 @@ pub(super) async fn status(shared: &Shared, message: &Inbound) -> Reply {
         if let (Some(used), Some(window)) = (count("totalTokens"), count("contextTokens")) {
             lines.push(format!("Context: {used} of {window} tokens"));
         }
+        lines.extend(marks_line(&agents.marks_of(key).await?));
         lines.push(Today::read(agents.broker().database(), &shared.config()).await?.to_string());
     }
     Ok(lines.join("\n"))
+}
+
+fn marks_line(sources: &[String]) -> Option<String> {
+    let named = visible(&sources[..sources.len().min(NAMED_SOURCES)].join(", "));
+    let more = match sources.len().saturating_sub(NAMED_SOURCES) {
+        0 => String::new(),
+        more => format!(" and {more} more"),
+    };
+    (!sources.is_empty()).then(|| format!("Marked by outside text from {named}{more}. /new starts clean."))
 }
 
 pub(super) fn who_am_i(Inbound { origin, session, .. }: &Inbound) -> String {

@@ -12,6 +12,7 @@ mod devices;
 mod first_run;
 mod health;
 mod logs;
+mod marks;
 mod nodes;
 mod outbox;
 mod oversight;
@@ -59,6 +60,9 @@ static METHODS: &[Entry] = &[
     Entry::new::<protocol::WorkspaceSearch>(Scope::Admin),
     Entry::new::<protocol::GrantsList>(Scope::Approvals),
     Entry::new::<protocol::GrantsRevoke>(Scope::Approvals),
+    Entry::new::<protocol::MarksSession>(Scope::Read),
+    Entry::new::<protocol::MarksList>(Scope::Admin),
+    Entry::new::<protocol::MarksClear>(Scope::Admin),
     Entry::new::<protocol::AuditList>(Scope::Read),
     Entry::new::<protocol::UsageQuery>(Scope::Read),
     Entry::new::<protocol::SkillsStatus>(Scope::Read),

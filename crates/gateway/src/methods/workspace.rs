@@ -163,7 +163,10 @@ async fn open(call: &Call, target: &WorkspacePath, verb: &str) -> Result<(Run, P
     let policy = agents.policy(Some(&agent), Principal::Owner).await.map_err(unavailable)?;
     let absolute = policy.places().workspace.join(path);
     let label = format!("{verb} {path}").trim_end().to_owned();
-    Ok((agents.broker().begin_quiet(Caller { agent, session: None, label, policy }), absolute))
+    let run = agents.broker().begin_quiet(Caller { agent, session: None, label, policy });
+    // What the owner types is not marked for having been added to a marked note.
+    run.read_unseen();
+    Ok((run, absolute))
 }
 
 /// `None` if there is no such file.

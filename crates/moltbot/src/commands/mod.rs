@@ -27,6 +27,7 @@ mod gateway;
 mod health;
 pub mod import;
 mod logs;
+mod marks;
 mod mcp;
 mod memory;
 mod models;
@@ -95,6 +96,8 @@ pub enum Command {
     Onboard(Box<onboard::Args>),
     /// Approve a pairing code
     Pairing(pairing::Args),
+    /// List the notes and files that hold outside text, or clear one
+    Marks(marks::Args),
     /// List the MCP servers and their tools
     Mcp(mcp::Args),
     /// Search the agent's notes
@@ -163,6 +166,7 @@ pub async fn run(command: Option<Command>, config: Config) -> anyhow::Result<Exi
         Some(Command::Nodes(args)) => nodes::run(args, config).await,
         Some(Command::Onboard(args)) => onboard::run(*args, config).await,
         Some(Command::Pairing(args)) => pairing::run(args, config).await,
+        Some(Command::Marks(args)) => marks::run(args, config).await,
         Some(Command::Mcp(args)) => mcp::run(args, config).await,
         Some(Command::Memory(args)) => memory::run(args, config).await,
         Some(Command::Models(args)) => models::run(args, config).await,

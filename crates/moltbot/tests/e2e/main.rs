@@ -33,6 +33,7 @@ mod lanes;
 mod library;
 mod limits;
 mod manage;
+mod marks;
 mod matrix;
 mod mcp;
 mod memory;

@@ -85,6 +85,7 @@ pub(in crate::tools) async fn call(tools: &Tools, args: Args) -> Outcome {
             report(&job, job.poll(), None, None)
         }
     };
+    run.mark_by_jobs();
     tools.absorb(&run);
     Ok(Output::text(text))
 }

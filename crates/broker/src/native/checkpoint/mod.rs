@@ -12,13 +12,15 @@ mod scope;
 use std::path::{Path, PathBuf};
 
 use moltbot_policy::spawn::Reach;
-use moltbot_policy::{Access, FileRequest, Policy};
+use moltbot_policy::{Access, FileRequest};
 use moltbot_store::audit::Actor;
 
 pub(super) use scope::Scope;
 
 use crate::files::shape_of;
+use crate::gate::Gate;
 use crate::journal::Journal;
+use crate::marks::Author;
 use crate::vault::Locker;
 use crate::{Broker, Committed, Error, Stat, commit};
 use manifest::Manifest;
@@ -39,13 +41,15 @@ impl Checkpoint {
     /// Reverts what none of `reaches` allows, and records the rest. Returns the changeset and what to tell the caller.
     pub fn finish(
         mut self,
-        broker: &Broker,
-        policy: &Policy,
+        gate: &Gate,
         reaches: &[Reach],
     ) -> Result<(Option<Committed>, Vec<String>), Error> {
+        let (broker, policy) = (&gate.broker, gate.policy());
         let lock = broker.vault().lock()?;
         commit::recover(broker)?;
-        let manifest = Manifest::load(self.0.folder())?;
+        let mut manifest = Manifest::load(self.0.folder())?;
+        // The child may have reached the network since.
+        manifest.actor = gate.actor();
         // A new repository is git's own work only if no other child could have had a hand in it.
         let alone = reaches.len() == 1 && broker.vault().checkpoints()?.len() == 1;
         let permitted = |path: &Path, stat: &Stat| {
@@ -57,7 +61,7 @@ impl Checkpoint {
             let request = FileRequest { access, path, shape: shape_of(stat.kind) };
             reaches.iter().any(|reach| policy.child_may(reach, request))
         };
-        let (committed, refused) = record::record(broker, &manifest, &permitted)?;
+        let (committed, refused) = record::record(broker, &manifest, &Author::of(gate), &permitted)?;
         self.0.outlive(false);
         drop(lock);
         commit::prune(broker);
@@ -79,7 +83,7 @@ pub(crate) fn recover(broker: &Broker) -> Result<(), Error> {
         if let Some(mut locker) = broker.vault().adopt(&folder) {
             let recorded = Manifest::load(folder.clone()).map_err(Error::from).and_then(|mut manifest| {
                 manifest.actor.label += " (interrupted)";
-                record::record(broker, &manifest, &|_, _| true)
+                record::record(broker, &manifest, &Author::recovered(broker, &manifest.actor), &|_, _| true)
             });
             if let Err(error) = recorded {
                 tracing::warn!(

@@ -10,6 +10,7 @@ use moltbot_store::changesets::{self, NewChangeset};
 use super::manifest::{Manifest, Noted};
 use crate::disk::{self, FileKind, Stat};
 use crate::journal::{self, Place, Placed, Take, Touch};
+use crate::marks::{Author, Landing, Moment};
 use crate::plan::Plan;
 use crate::vault::{self, Locker};
 use crate::{Broker, Change, ChangeKind, Committed, Error};
@@ -34,6 +35,7 @@ struct Recorder<'a> {
 pub(super) fn record(
     broker: &Broker,
     manifest: &Manifest,
+    author: &Author,
     permitted: &dyn Fn(&Path, &Stat) -> bool,
 ) -> Result<(Option<Committed>, Refused), Error> {
     let mut recorder = Recorder {
@@ -66,12 +68,15 @@ pub(super) fn record(
         diff: broker.masker().mask(&diff.into_text()).into_owned(),
         undoes: None,
     };
+    let marks = Landing::of(broker, &journal, Some(author), Moment::After)?;
     // The steps are taken already, so a row that a crash leaves pending must have none to roll back.
     let id =
         changesets::begin(broker.database(), changeset, &changes, &journal::Journal::default()).wait()?;
     locker.keep(true);
+    marks.begin(broker, id)?;
     changesets::mark_landed(broker.database(), id, &journal).wait()?;
     manifest.close()?;
+    marks.finish(broker);
     super::absorb(broker, &journal);
     Ok((Some(Committed { id, changes }).filter(|committed| !committed.changes.is_empty()), refused))
 }

@@ -1,0 +1,125 @@
+//! How a file's mark reaches a run: by reading, copying or moving the file, or by naming it to a native program.
+
+use std::collections::HashMap;
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
+
+use moltbot_store::marks;
+
+use super::{MarkedFile, lines};
+use crate::files::{Files, Link};
+use crate::gate::Gate;
+use crate::native::Command;
+use crate::{Error, Run, disk};
+
+/// What parts the paths in an argument, such as `--file=a.txt` or a shell's whole command line.
+const SEPARATORS: &[char] =
+    &[' ', '\t', '\n', '=', '<', '>', '|', ';', '&', '(', ')', '"', '\'', '@', ',', ':'];
+
+impl Run {
+    /// Reads the start of a file without its marked lines, and says whether there were any.
+    pub async fn read_unmarked(&self, path: impl AsRef<Path>, length: u64) -> Result<(Vec<u8>, bool), Error> {
+        self.at(path, move |files, path| {
+            let (resolved, mut content) = files.content(path, 0, Some(length))?;
+            let Some(file) = files.marked(&resolved)?.pop() else { return Ok((content, false)) };
+            let Some(marked) = file.lines else { return Ok((Vec::new(), true)) };
+            if content.len() as u64 == length {
+                // Half a line cannot be recognised.
+                content.truncate(content.iter().rposition(|byte| *byte == b'\n').unwrap_or(0));
+            }
+            let digests = marked.iter().filter_map(|(_, line)| lines::digest(line)).collect();
+            let text = String::from_utf8_lossy(&content);
+            let kept: String =
+                text.split_inclusive('\n').filter(|line| !lines::is_among(line, &digests)).collect();
+            Ok((kept.into_bytes(), true))
+        })
+        .await
+    }
+
+    /// Checks, as a read, the showing of some lines of a file that were had from an index.
+    pub async fn quote(&self, path: impl AsRef<Path>, numbers: RangeInclusive<usize>) -> Result<(), Error> {
+        self.at(path, move |files, path| {
+            let (resolved, _) = files.content(path, 0, Some(0))?;
+            let is_quoted = |file: &MarkedFile| {
+                file.lines
+                    .as_ref()
+                    .is_none_or(|lines| lines.iter().any(|(number, _)| numbers.contains(number)))
+            };
+            files.gate.take_on(files.marked(&resolved)?.into_iter().filter(is_quoted));
+            Ok(())
+        })
+        .await
+    }
+
+    /// What a native program opens cannot be seen, so it is taken to read the files and folders that it is told of.
+    pub(crate) async fn mark_by_arguments(&self, commands: &[Command]) -> Result<(), Error> {
+        let commands = commands.to_vec();
+        self.perform(move |overlay, gate| {
+            let files = Files { overlay, gate };
+            for command in &commands {
+                let cwd = command.cwd.clone().unwrap_or_else(|| ".".into());
+                let parts = command.args.iter().flat_map(|argument| argument.split(SEPARATORS));
+                let words = command.args.iter().map(String::as_str).chain(parts).chain([&*command.program]);
+                let existing = |path: PathBuf| {
+                    let path = files.resolve(&path, Link::Follow).ok()?.path;
+                    disk::stat(&files.overlay.locate(&path)?.0).ok()?.map(|_| path)
+                };
+                let mut named: Vec<_> = words
+                    .filter(|word| !matches!(*word, "" | "/"))
+                    .filter_map(|word| existing(cwd.join(word)))
+                    .collect();
+                if named.is_empty() && searches_its_folder(command) {
+                    named.extend(existing(cwd.clone()));
+                }
+                named.sort();
+                named.dedup();
+                for path in named {
+                    files.take_marks(&path)?;
+                }
+            }
+            Ok(())
+        })
+        .await
+    }
+}
+
+fn searches_its_folder(command: &Command) -> bool {
+    let mut args = command.args.iter().map(String::as_str);
+    match command.program.rsplit('/').next() {
+        Some("rg") => true,
+        Some("grep") => args.any(|argument| argument.starts_with('-') && argument.contains(['r', 'R'])),
+        Some("git") => args.any(|argument| matches!(argument, "diff" | "grep" | "show")),
+        _ => false,
+    }
+}
+
+impl Files<'_> {
+    /// Marks the run for all that lies at a resolved path and below it.
+    pub fn take_marks(&self, path: &Path) -> Result<(), Error> {
+        self.gate.take_on(self.marked(path)?);
+        Ok(())
+    }
+
+    /// A file that this run has moved needs no looking for: the move marked the run.
+    pub fn marked(&self, path: &Path) -> Result<Vec<MarkedFile>, Error> {
+        let (broker, mut files) = (&self.gate.broker, Vec::new());
+        for mark in marks::within(broker.database(), vec![path.to_owned()]).wait()? {
+            if let Some((source, _)) = self.overlay.locate(&mark.path) {
+                files.extend(broker.review(&mark, &source)?);
+            }
+        }
+        Ok(files)
+    }
+}
+
+impl Gate {
+    /// As [`Files::take_marks`] for many files, each given by its resolved path and where its content lies.
+    pub fn take_marks_of(&self, files: HashMap<PathBuf, PathBuf>) -> Result<(), Error> {
+        for mark in marks::within(self.broker.database(), files.keys().cloned().collect()).wait()? {
+            if let Some(source) = files.get(&mark.path) {
+                self.take_on(self.broker.review(&mark, source)?);
+            }
+        }
+        Ok(())
+    }
+}
