@@ -1,4 +1,5 @@
 import { createHash, generateKeyPairSync, sign } from "node:crypto";
+import { createSocket } from "node:dgram";
 import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
 import { createServer } from "node:http";
@@ -183,6 +184,26 @@ test("a page runs, reloads when it changes, and reaches no other site", async ({
 
   await canvas(page, model, { action: "hide" });
   await expect(page.locator("molt-canvas-page")).toHaveCount(0);
+});
+
+test("a page cannot signal out through WebRTC", async ({ page, model, moltbot }) => {
+  const stun = createSocket("udp4").unref();
+  let packets = 0;
+  await once(stun.on("message", () => packets++).bind(0, "127.0.0.1"), "listening");
+  moltbot.write(
+    "canvas/index.html",
+    `<h1></h1><script type="module">
+      const peer = new RTCPeerConnection({ iceServers: [{ urls: "stun:127.0.0.1:${stun.address().port}" }] });
+      peer.createDataChannel("out");
+      await peer.setLocalDescription();
+      setInterval(() => document.querySelector("h1").textContent += ".", 200);
+    </script>`,
+  );
+  await canvas(page, model, { action: "present" });
+  const inner = page.frameLocator("molt-canvas-page iframe").frameLocator("iframe");
+  await expect(inner.getByRole("heading")).toContainText(".....");
+  expect(packets).toBe(0);
+  stun.close();
 });
 
 test("the specification's examples are drawn", async ({ page, model }) => {

@@ -1,3 +1,4 @@
+import { rmSync } from "node:fs";
 import { expect, gate, look, send, test } from "./harness/index.ts";
 
 const PIXEL =
@@ -123,6 +124,32 @@ test("chats are named, found by their words, and deleted", async ({ page, model 
   await page.getByRole("button", { name: "Delete Plan a trip" }).click();
   await page.getByRole("dialog").getByRole("button", { name: "Delete" }).click();
   await expect(page.getByText("No chat matches.")).toBeVisible();
+});
+
+test("an old chat is found behind hundreds of newer ones", async ({ page, moltbot }) => {
+  const folder = "../.moltbot/agents/main/sessions";
+  const entries = Array.from({ length: 400 }, (_, age) => [
+    `agent:main:chat-${age}`,
+    { sessionId: `s${age}`, updatedAt: Date.now() - age * 1000 },
+  ]);
+  const message = {
+    role: "user",
+    content: [{ type: "text", text: 'Order "Crème" from C:\\shop' }],
+    timestamp: 1,
+  };
+  await moltbot.stop();
+  for (const ending of ["", "-wal", "-shm"])
+    rmSync(moltbot.path(`../.moltbot/moltbot.db${ending}`), { force: true });
+  moltbot.write(`${folder}/sessions.json`, JSON.stringify(Object.fromEntries(entries)));
+  moltbot.write(
+    `${folder}/s399.jsonl`,
+    `${JSON.stringify({ type: "message", id: "a", parentId: null, message })}\n`,
+  );
+  await page.goto("about:blank");
+  await moltbot.start();
+  await page.goto(moltbot.link);
+  await page.getByRole("searchbox").fill('"CRÈME" from c:\\');
+  await expect(page.getByRole("list", { name: "Chats" }).getByRole("link")).toHaveText([/chat-399.*Order/s]);
 });
 
 test("on a phone, the menu opens and closes by keyboard", async ({ page }) => {

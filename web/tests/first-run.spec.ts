@@ -146,4 +146,14 @@ test.describe("in a Chinese browser", () => {
     await page.getByRole("button", { name: "English" }).click();
     await expect(page.getByRole("link", { name: "Main chat" })).toBeVisible();
   });
+
+  test("a question is put in Chinese", async ({ page, model, moltbot }) => {
+    moltbot.write("../照片/说明.txt", "text");
+    model.reply({ call: "read", args: { path: "~/照片/说明.txt" } });
+    await page.getByRole("textbox", { name: "消息" }).fill("看看说明");
+    await page.keyboard.press("Enter");
+    const question = page.getByRole("region", { name: "是否允许 Moltbot 读取 ~/照片？" });
+    await expect(question).toContainText("它要读取 ~/照片/说明.txt，但没有规则允许这样做。");
+    await look(page, "zh-approval");
+  });
 });

@@ -11,6 +11,7 @@ import { icon } from "../ui/icons.ts";
 import { words } from "../ui/language.ts";
 import { Query } from "../ui/query.ts";
 import { attempt } from "../ui/toast.ts";
+import { detailInWords, grantInWords } from "./wording.ts";
 
 const say = words({
   en: {
@@ -21,7 +22,7 @@ const say = words({
     answers: { "allow-once": "Allow once", "allow-always": "Always allow", deny: "Deny" },
   },
   zh: {
-    may: (grant: string) => `是否允许 Moltbot：${grant}？`,
+    may: (grant: string) => `是否允许 Moltbot ${grant}？`,
     mayRun: (command: string) => `是否允许另一个客户端运行 ${command}？`,
     waiting: "正在等待：",
     elsewhere: "打开发起请求的对话",
@@ -53,7 +54,7 @@ export class Approvals extends AppElement {
   }
 
   #card({ id, request: { question, command = "", cwd, sessionKey, allowedDecisions = [] } }: Approval) {
-    const title = question ? say.may(visible(question.grant)) : say.mayRun(visible(command));
+    const title = question ? say.may(visible(grantInWords(question.grant))) : say.mayRun(visible(command));
     const button = (decision: Decision) =>
       html`<button
         class=${decision === "allow-once" ? "primary" : ""}
@@ -61,7 +62,7 @@ export class Approvals extends AppElement {
       >${say.answers[decision]}</button>`;
     return html`<section class="approval" aria-label=${title}>
       <h2>${icon("shield")}<span class="grow" role="alert">${title}</span></h2>
-      <p>${visible(question?.detail ?? cwd ?? "")}</p>
+      <p>${visible(question ? detailInWords(question.detail) : (cwd ?? ""))}</p>
       <p class="muted small">
         ${question ? html`${say.waiting} <code>${visible(question.label)}</code>` : nothing}
         ${sessionKey && sessionKey !== this.session ? html`<a href=${href("chat", sessionKey)}>${say.elsewhere}</a>` : nothing}

@@ -11,6 +11,7 @@ import { AppElement } from "../ui/element.ts";
 import { messageOf, visible } from "../ui/format.ts";
 import { type IconName, icon } from "../ui/icons.ts";
 import { words } from "../ui/language.ts";
+import { actionInWords } from "./wording.ts";
 
 const say = words({
   en: {
@@ -140,7 +141,7 @@ function touches(all: Touch[]) {
   const last = new Map(all.map((touch) => [`${touch.action} ${touch.resource}`, touch]));
   const row = ({ action, resource, verdict, reason }: Touch) =>
     html`<li title=${reason}>
-      <span class="muted">${action}</span><code class="grow">${visible(resource)}</code>
+      <span class="muted">${actionInWords(action)}</span><code class="grow">${visible(resource)}</code>
       ${verdict === "allow" ? nothing : html`<span class="badge warn">${say.verdicts[verdict]}</span>`}
     </li>`;
   if (last.size === 0) return nothing;

@@ -11,7 +11,7 @@ import { icon, iconButton } from "../ui/icons.ts";
 import { words } from "../ui/language.ts";
 import { Query } from "../ui/query.ts";
 import { attempt } from "../ui/toast.ts";
-import { fullKey, mainKey, titleOf } from "./naming.ts";
+import { fullKey, iconOf, mainKey, titleOf } from "./naming.ts";
 
 /** Search finds the rest. */
 const LISTED = 100;
@@ -84,7 +84,8 @@ export class Sessions extends AppElement {
     const title = titleOf(session);
     return html`<li>
       <a class="nav-link" href=${href("chat", session.key)} aria-current=${this.#isCurrent(session) ? "page" : "false"}>
-        <span class="clip">${title}</span>${excerpt ? html`<span class="clip muted small">${excerpt}</span>` : nothing}
+        ${icon(iconOf(session.key))}<span class="clip" title=${title}>${title}</span>
+        ${excerpt ? html`<span class="clip muted small">${excerpt}</span>` : nothing}
       </a>
       ${session.key === mainKey() ? nothing : iconButton("trash", `${say.remove} ${title}`, () => this.#remove(session))}
     </li>`;

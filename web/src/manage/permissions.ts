@@ -1,6 +1,7 @@
 import "./marks.ts";
 import { html, nothing } from "lit";
 import { customElement, state } from "lit/decorators.js";
+import { actionInWords, grantInWords, reasonInWords } from "../activity/wording.ts";
 import { gateway } from "../gateway/operator.ts";
 import type { AuditEntry, LastingGrant } from "../gateway/protocol.d.ts";
 import { AppElement } from "../ui/element.ts";
@@ -22,6 +23,7 @@ import {
   type Tone,
   when,
 } from "./parts.ts";
+import { sessionLinks } from "./session-links.ts";
 import { titles } from "./views.ts";
 
 const say = words({
@@ -73,6 +75,7 @@ export class Permissions extends AppElement {
     "sessions.changed",
   ]);
   readonly #audit = new Query(this, () => this.#page());
+  readonly #session = sessionLinks(this);
   readonly #searchSoon = afterTyping(this.#audit.refresh);
 
   #page(before?: number) {
@@ -107,7 +110,7 @@ export class Permissions extends AppElement {
   #grant({ id, at, agentId, description }: LastingGrant) {
     const revoke = () => gateway.call("grants.revoke", { id }).finally(this.#grants.refresh);
     return entry(
-      html`<p>${name(description)}</p>${facts(say.agent(agentId), when(at))}`,
+      html`<p>${name(grantInWords(description))}</p>${facts(say.agent(agentId), when(at))}`,
       action(say.revoke, description, revoke, "danger"),
     );
   }
@@ -126,18 +129,26 @@ export class Permissions extends AppElement {
         ${choice(say.verdict, { "": say.all, ...say.verdicts }, this.verdict, choose)}
       </div>
       ${this.#audit.render(({ entries, hasMore }) => [
-        list(entries, ({ id }) => id, request, this.search || this.verdict ? say.noMatch : say.noEntries),
+        list(
+          entries,
+          ({ id }) => id,
+          (entry) => request(entry, this.#session),
+          this.search || this.verdict ? say.noMatch : say.noEntries,
+        ),
         hasMore ? action(say.older, "", () => this.#showOlder()) : nothing,
       ])}`;
   }
 }
 
-function request({ at, agentId, sessionKey, label, origins, action, resource, verdict, reason }: AuditEntry) {
-  const who = sessionKey ? name(sessionKey) : say.agent(agentId);
+function request(
+  { at, agentId, sessionKey, label, origins, action, resource, verdict, reason }: AuditEntry,
+  session: (key: string) => unknown,
+) {
+  const who = sessionKey ? session(sessionKey) : say.agent(agentId);
   return html`<div class="row top">
-      <p class="grow">${action} <code>${name(resource)}</code></p>
+      <p class="grow">${actionInWords(action)} <code>${name(resource)}</code></p>
       ${badge(say.verdicts[verdict] ?? verdict, TONES[verdict])}
     </div>
-    <p class="small ${verdict === "allow" ? "muted" : ""}">${visible(reason)}</p>
+    <p class="small ${verdict === "allow" ? "muted" : ""}">${visible(reasonInWords(reason))}</p>
     ${facts(when(at), label !== `${action} ${resource}` && name(label), who, origins.length && say.after(visible(origins.join(", "))))}`;
 }

@@ -8,6 +8,7 @@ import { count } from "../ui/format.ts";
 import { locale, words } from "../ui/language.ts";
 import { Query } from "../ui/query.ts";
 import { choice, empty, facts, name, page, section } from "./parts.ts";
+import { sessionLinks } from "./session-links.ts";
 import { titles } from "./views.ts";
 
 const say = words({
@@ -103,6 +104,7 @@ const shortDate = (day: string) =>
 export class Spending extends AppElement {
   @state() accessor measure: Measure = "costUsd";
   #days = "30";
+  readonly #session = sessionLinks(this);
   readonly #report = new Query(this, () => gateway.call("usage.report", { days: Number(this.#days) }));
 
   render() {
@@ -134,7 +136,7 @@ export class Spending extends AppElement {
         say.where,
         [
           table(say.columns.models, models.slice(0, ROWS_SHOWN), name),
-          table(say.columns.sessions, sessions.slice(0, ROWS_SHOWN), name),
+          table(say.columns.sessions, sessions.slice(0, ROWS_SHOWN), this.#session),
           table(say.columns.jobs, jobs, (job) => say.jobs[job] ?? job),
         ].map((one) => html`<div class="card sums">${one}</div>`),
       )}

@@ -54,6 +54,8 @@ test("strangers are let in or turned away, and a failed message is sent again", 
 
   await button(page, `Retry: ${message}`).click();
   await expect.poll(() => telegram.sent).toContain(message);
+  telegram.hear(7001, MARKUP);
+  await expect(page.getByRole("list", { name: "Chats" })).toContainText(`Telegram · ${MARKUP}`);
   await button(page, `Remove: ${MARKUP} (7001)`).click();
   await confirm(page, "Remove");
   await expect

@@ -85,6 +85,7 @@ test("a job is added, run, paused and deleted", async ({ page, moltbot, model })
   model.reply(`Two meetings today, and nothing urgent. ${MARKUP}`);
   await button(page, `Run now: ${MARKUP}`).click();
   await expect(region(page, "Recent runs")).toContainText(`nothing urgent. ${MARKUP}`);
+  await expect(page.getByRole("list", { name: "Chats" }).getByRole("link")).toHaveText(["Main chat", MARKUP]);
   await button(page, `Pause: ${MARKUP}`).click();
   await expect(button(page, `Resume: ${MARKUP}`)).toBeVisible();
   await look(page, "schedules");
