@@ -81,6 +81,16 @@ async fn answer(
     let unpacker = Unpacker { agent, session: key, principal, stop };
     let id = turn.input.id.clone();
     if resumption.is_none() {
+        let broker = &agent.services.broker;
+        if let Ok(Some(stage)) = &stage
+            && principal == Principal::Owner
+        {
+            broker.learn_links(key.as_str(), &stage.prompt.text);
+        }
+        // A clean lead's task for a sub-agent, or a clean job's, is as good as the owner's own words.
+        if turn.principal == Principal::Owner && broker.untrusted(&turn.origins).is_empty() {
+            broker.learn_links(key.as_str(), &turn.input.text);
+        }
         let mut author = speaker;
         if let Ok(Some(stage)) = &stage {
             conversation.tell_of(&stage.prompt.gained).await?;

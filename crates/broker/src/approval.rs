@@ -11,6 +11,8 @@ pub struct Question {
     pub grant: String,
     /// The request that raised the question, and why it is not allowed already.
     pub detail: String,
+    /// Exactly what would be sent or changed, line by line. Only a marked session's question has any.
+    pub shown: Vec<String>,
     /// Whether "always" is on offer. If not, it counts as "once".
     pub may_last: bool,
 }

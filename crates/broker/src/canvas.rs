@@ -90,7 +90,7 @@ impl Run {
         }
         let shown = page.map_or(Value::Null, |page| json!({ "url": page.name() }));
         let mut invocation = Invocation { command: command.into(), params: shown, timeout: None };
-        let node = self.permit_node(Some(wanted), &mut invocation).await?;
+        let node = self.permit_node_as(Some(wanted), &mut invocation, true).await?;
         invocation.params = match order {
             Order::Hide | Order::Reset => json!({}),
             _ => json!({ "url": canvases.address(session, &node.id, page).await? }),

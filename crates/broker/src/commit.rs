@@ -14,6 +14,7 @@ use moltbot_store::changesets::{self, NewChangeset, Retention};
 use rustix::io::Errno;
 
 use crate::gate::{Gate, Halt, Request};
+use crate::instructions::Watch;
 use crate::journal::{Journal, Placed};
 use crate::marks::{Author, Landing, Moment};
 use crate::native::checkpoint;
@@ -33,12 +34,13 @@ const RETENTION: Retention = Retention {
 const EXAMPLES: usize = 5;
 
 /// Commits a run's overlay and empties it, unless the owner must be asked first.
-pub(crate) fn land_run(overlay: &mut Overlay, gate: &Gate) -> Result<Option<Committed>, Halt> {
+pub(crate) fn land_run(overlay: &mut Overlay, gate: &Gate, watch: &Watch) -> Result<Option<Committed>, Halt> {
     gate.require_live(&Request { action: "commit", resource: "its changes".to_owned() })?;
     let broker = &gate.broker;
     let lock = broker.vault().lock()?;
     recover(broker)?;
     let plan = Plan::of(overlay)?;
+    watch.pass(gate, &plan)?;
     if plan.loss.files > gate.policy().limits().lost_files {
         let folder = common_folder(&plan.journal);
         let request =

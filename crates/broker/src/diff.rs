@@ -20,6 +20,7 @@ pub(crate) struct Diff {
     text: String,
     files: usize,
     left_out: usize,
+    has_unshown: bool,
     deadline: Option<Instant>,
 }
 
@@ -41,8 +42,15 @@ impl Diff {
                 let diff = TextDiff::configure().deadline(deadline).diff_lines(&before, &after);
                 write!(self.text, "{}", diff.unified_diff().header(label(old), label(new)))
             }
-            _ => writeln!(self.text, "{shown} is binary or large, and is not shown"),
+            _ => {
+                self.has_unshown = true;
+                writeln!(self.text, "{shown} is binary or large, and is not shown")
+            }
         };
+    }
+
+    pub fn is_whole(&self) -> bool {
+        self.left_out == 0 && !self.has_unshown
     }
 
     pub fn into_text(mut self) -> String {
@@ -53,7 +61,7 @@ impl Diff {
     }
 }
 
-fn text_of(source: &Path) -> io::Result<String> {
+pub(crate) fn text_of(source: &Path) -> io::Result<String> {
     match disk::stat(source)? {
         Some(stat) if stat.kind == FileKind::Dir => Ok(String::new()),
         Some(stat) if stat.kind == FileKind::Link => {

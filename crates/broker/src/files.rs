@@ -81,6 +81,7 @@ impl Files<'_> {
         let (path, content) = self.content(path, offset, length)?;
         if !content.is_empty() {
             self.take_marks(&path)?;
+            self.learn_links(&path, &content)?;
         }
         Ok(content)
     }

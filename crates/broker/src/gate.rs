@@ -1,15 +1,17 @@
 //! The one path from a request to its permission: decide, ask if need be, and record.
 
+mod deed;
 mod folder;
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use moltbot_policy::{Access, Decision, FileRequest, Grant, Policy, Verdict};
+use moltbot_policy::{Access, Decision, FileRequest, Grant, Places, Policy, Verdict};
 use moltbot_store::audit::Actor;
 use moltbot_store::grants;
 use tokio::sync::watch;
 
+pub(crate) use self::deed::{Deed, MAX_SHOWN_BYTES};
 pub(crate) use self::folder::FolderReads;
 use crate::audit::Trail;
 use crate::{Answer, Broker, Caller, Error, Question, TextOrigin, Unanswered};
@@ -20,6 +22,7 @@ const MAX_QUESTIONS: usize = 20;
 pub(crate) struct Gate {
     pub broker: Broker,
     pub caller: Caller,
+    pub links: crate::links::RunState,
     pub marking: crate::marks::RunState,
     mode: Mode,
     state: Mutex<State>,
@@ -42,6 +45,7 @@ struct State {
     grants: Vec<Grant>,
     /// What was refused to this run, and in what words.
     refused: HashMap<Grant, &'static str>,
+    deeds: deed::Answers,
     questions: usize,
     trail: Trail,
 }
@@ -56,8 +60,14 @@ pub(crate) enum Halt {
 pub(crate) struct Undecided {
     request: Request,
     decision: Decision,
-    grant: Grant,
+    open: Open,
     grants_known: usize,
+}
+
+/// What the owner would be asked for.
+enum Open {
+    Grant(Grant),
+    Deed(deed::Waiting),
 }
 
 /// A request as the owner and the audit log read it.
@@ -87,12 +97,14 @@ impl Gate {
             origins: BTreeSet::new(),
             grants: Vec::new(),
             refused: HashMap::new(),
+            deeds: deed::Answers::default(),
             questions: 0,
             trail,
         });
         Self {
             broker,
             caller,
+            links: Default::default(),
             marking: Default::default(),
             mode,
             state,
@@ -125,7 +137,7 @@ impl Gate {
             (_, Some(grant)) => Err(Halt::Undecided(Box::new(Undecided {
                 request,
                 decision,
-                grant,
+                open: Open::Grant(grant),
                 grants_known: state.grants.len(),
             }))),
             (_, None) => Err(refuse(&mut state, &request, decision.reason.to_string(), None).into()),
@@ -175,24 +187,24 @@ impl Gate {
     /// Looks for a lasting grant, and failing that asks. `Ok` means that the request is worth making again.
     pub async fn settle(
         &self,
-        Undecided { request, decision, grant, grants_known }: Undecided,
+        Undecided { request, decision, open, grants_known }: Undecided,
     ) -> Result<(), Error> {
         let _turn = self.asking.lock().await;
         self.load_grants().await?;
+        if self.state().grants.len() > grants_known {
+            return Ok(());
+        }
+        let grant = match open {
+            Open::Grant(grant) => grant,
+            Open::Deed(waiting) => return self.settle_deed(request, decision, waiting).await,
+        };
         let places = self.policy().places();
         let denial = |state: &mut State, answer: &str| {
-            let remedy = format!(
-                "The smallest grant that allows it is to {}: {}",
-                grant.describe(places),
-                grant.as_rule(places)
-            );
+            let remedy = remedy(&grant, places);
             refuse(state, &request, format!("{}, and {answer}", decision.reason), Some(remedy))
         };
         {
             let mut state = self.state();
-            if state.grants.len() > grants_known {
-                return Ok(());
-            }
             let settled = match state.refused.get(&grant) {
                 Some(answer) => Some(*answer),
                 None if self.mode == Mode::Quiet => Some("Moltbot does not ask on its own behalf"),
@@ -207,7 +219,11 @@ impl Gate {
         }
 
         let Actor { agent, session, label, .. } = self.actor();
-        let detail = format!("It wants to {} {}, and {}.", request.action, request.resource, decision.reason);
+        let mut detail =
+            format!("It wants to {} {}, and {}.", request.action, request.resource, decision.reason);
+        if self.is_wary() {
+            detail += &format!(" This {}.", self.cause());
+        }
         let refusal = match self
             .ask(Question {
                 agent,
@@ -215,6 +231,7 @@ impl Gate {
                 label,
                 grant: grant.describe(places),
                 detail,
+                shown: Vec::new(),
                 may_last: grant.may_last(),
             })
             .await
@@ -292,6 +309,10 @@ impl Gate {
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+fn remedy(grant: &Grant, places: &Places) -> String {
+    format!("The smallest grant that allows it is to {}: {}", grant.describe(places), grant.as_rule(places))
 }
 
 fn refuse(

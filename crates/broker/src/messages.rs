@@ -6,7 +6,7 @@ use moltbot_policy::Principal;
 use moltbot_policy::message::{Recipient, Relation};
 use moltbot_store::SessionKey;
 
-use crate::gate::Request;
+use crate::gate::{Deed, Request};
 use crate::nodes::abridged;
 use crate::{Error, Run};
 
@@ -67,8 +67,11 @@ impl Run {
             Request { action: "send", resource: gate.broker.masker().mask(&resource).into_owned() }
         };
         let permit = async |recipient: &Recipient| {
-            gate.require(request(&recipient.name), |policy, grants| policy.decide_message(recipient, grants))
-                .await
+            let deed = || Deed::new(None, message.text.as_str());
+            gate.require_deed(request(&recipient.name), deed, |policy, grants| {
+                policy.decide_message(recipient, grants)
+            })
+            .await
         };
 
         let as_written = abridged(wanted.to.as_deref().unwrap_or("a chat"));

@@ -4,17 +4,28 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use moltbot_policy::Verdict;
 use moltbot_policy::node::{self, NodeCommand, SHORT_ID};
 use moltbot_policy::spawn::Call;
+use moltbot_policy::{Hazard, Verdict};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::gate::Request;
+use crate::gate::{Deed, Request};
 use crate::{Error, RemoteOutcome, RemoteProgram, Run, TextOrigin};
 
 /// Of an ordinary command's parameters, in a question and in the audit log.
 const SHOWN_CHARS: usize = 500;
+
+/// These only look, or tell the owner something, so a mark adds no question to them.
+const HARMLESS: [&str; 7] = [
+    "camera.list",
+    "canvas.hide",
+    "canvas.snapshot",
+    "location.get",
+    "system.execApprovals.get",
+    "system.notify",
+    "system.which",
+];
 
 /// The way to the nodes.
 #[async_trait::async_trait]
@@ -96,6 +107,17 @@ impl Run {
         wanted: Option<&str>,
         invocation: &mut Invocation,
     ) -> Result<Node, Error> {
+        let is_harmless = HARMLESS.contains(&invocation.command.as_str());
+        self.permit_node_as(wanted, invocation, is_harmless).await
+    }
+
+    /// For a caller that knows better than the command's name whether a misled model could do harm with it.
+    pub(crate) async fn permit_node_as(
+        &self,
+        wanted: Option<&str>,
+        invocation: &mut Invocation,
+        is_harmless: bool,
+    ) -> Result<Node, Error> {
         static SERIAL: AtomicU64 = AtomicU64::new(0);
         let gate = self.gate();
         let command = invocation.command.clone();
@@ -125,7 +147,10 @@ impl Run {
         };
         let needed = NodeCommand { id: node.id.clone(), name: node.name.clone(), command, call };
         let routed = request(format!("{} on {}{shown}", needed.command, needed.node()));
-        gate.require(routed, |policy, grants| policy.decide_node(&needed, grants)).await?;
+        let tool =
+            needed.call.is_none().then(|| format!("{} on the node {:.SHORT_ID$}", needed.command, node.id));
+        let deed = || Deed::new((!is_harmless).then_some(Hazard::Effect { tool }), params);
+        gate.require_deed(routed, deed, |policy, grants| policy.decide_node(&needed, grants)).await?;
         gate.flush_audit();
 
         // An error is in the node's words too.

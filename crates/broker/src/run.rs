@@ -158,7 +158,8 @@ impl Run {
             return Ok(None);
         }
         self.check_content().await?;
-        let outcome = self.perform(commit::land_run).await;
+        let watch = self.watch().await?;
+        let outcome = self.perform(move |overlay, gate| commit::land_run(overlay, gate, &watch)).await;
         if outcome.is_err() {
             self.perform(|overlay, _| {
                 overlay.clear();

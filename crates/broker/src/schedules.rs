@@ -4,18 +4,22 @@
 //! off gains no authority, and sheds no mark.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
+use moltbot_policy::Hazard;
 pub use moltbot_policy::Work;
 use serde_json::{Map, Value};
 
-use crate::gate::Request;
+use crate::gate::{Deed, MAX_SHOWN_BYTES, Request};
 use crate::{Error, Run, TextOrigin};
 
 /// The jobs of a gateway.
 #[async_trait::async_trait]
 pub trait Schedules: Send + Sync {
-    /// What an order would set going, if anything. It changes nothing.
-    async fn work_of(&self, agent: &str, order: &Order) -> Result<Option<Work>, Error>;
+    /// What an order would come to, unless it only reads. It changes nothing.
+    async fn draft(&self, agent: &str, order: &Order) -> Result<Option<Draft>, Error>;
+    /// The files that the jobs of all agents run, by absolute path.
+    async fn programs(&self) -> Result<Vec<PathBuf>, Error>;
     /// Carries out an order that has been allowed, on the jobs of `author.agent` alone.
     async fn carry_out(&self, author: Author, order: Order) -> Result<Report, Error>;
 }
@@ -29,6 +33,17 @@ pub enum Order {
     Update { id: String, patch: Map<String, Value> },
     Remove { id: String },
     Run { id: String },
+}
+
+pub struct Draft {
+    /// What the order would set going, if anything.
+    pub work: Option<Work>,
+    /// Whether the job is, or has been so far, more than a reminder.
+    pub concerns_agent: bool,
+    /// The job as it would be.
+    pub job: Value,
+    /// The file that it would run.
+    pub program: Option<PathBuf>,
 }
 
 pub struct Author {
@@ -52,11 +67,16 @@ impl Run {
             code: "ENOTSUP",
             message: "jobs can be reached only from a session; `moltbot run` has none".to_owned(),
         })?;
-        let work = schedules.work_of(&caller.agent, &order).await?;
+        let draft = schedules.draft(&caller.agent, &order).await?;
+        let work = draft.as_ref().and_then(|draft| draft.work);
         let change = order.as_change(work);
         if let Some(request) = &change {
             gate.require_live(request)?;
-            gate.require(request.clone(), |policy, _| policy.decide_schedule(work)).await?;
+            let deed = match draft.filter(|draft| draft.concerns_agent && gate.is_wary()) {
+                Some(draft) => self.deed_of(draft).await,
+                None => Deed::new(None, ""),
+            };
+            gate.require_deed(request.clone(), || deed, |policy, _| policy.decide_schedule(work)).await?;
             gate.flush_audit();
         }
         let author = Author { agent: caller.agent.clone(), origins: self.origins() };
@@ -66,6 +86,24 @@ impl Run {
         }
         origins.into_iter().for_each(|origin| self.mark(origin));
         Ok(value)
+    }
+
+    /// Shows a job's program as it is on the disk: what the run has staged may never land, and is asked about if it does.
+    async fn deed_of(&self, Draft { job, program, work, .. }: Draft) -> Deed {
+        let gate = self.gate();
+        let mut deed = Deed::new(Some(Hazard::AgentWork), format!("{job:#}\n"));
+        if let Some(path) = program.filter(|_| work.is_some()) {
+            let name = self.policy().places().show(&path);
+            let disk = gate.broker.begin_quiet(gate.caller.clone());
+            match disk.read(&path, 0, Some(MAX_SHOWN_BYTES as u64 + 1)).await.map(String::from_utf8) {
+                Ok(Ok(code)) => deed.shown += &format!("{name} holds:\n{code}"),
+                Err(error) if error.code() == "ENOENT" => {
+                    deed.shown += &format!("{name} does not exist yet.")
+                }
+                _ => deed.is_whole = false,
+            }
+        }
+        deed
     }
 }
 

@@ -5,12 +5,12 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use moltbot_policy::{SessionAccess, Verdict};
+use moltbot_policy::{Hazard, SessionAccess, Verdict};
 use moltbot_store::{SessionEntry, SessionKey};
 use serde_json::Value;
 use uuid::Uuid;
 
-use crate::gate::Request;
+use crate::gate::{Deed, Request};
 use crate::{Error, Run, TextOrigin};
 
 /// The sessions of a gateway. Whatever reaches it has been allowed.
@@ -20,6 +20,8 @@ pub trait Team: Send + Sync {
     async fn list(&self) -> Result<Vec<(SessionKey, SessionEntry)>, Error>;
     /// A session's last `limit` messages.
     async fn read(&self, session: &SessionKey, limit: usize) -> Result<Excerpt, Error>;
+    /// Whether guests take part in a session.
+    async fn has_guests(&self, session: &SessionKey) -> Result<bool, Error>;
     /// Dropping the future while it waits stops the run that it waits for.
     async fn send(&self, errand: Errand) -> Result<Receipt, Error>;
 }
@@ -127,7 +129,14 @@ impl Run {
         gate.require_live(&request)?;
         let access = if subagent.is_some() { SessionAccess::Spawn } else { SessionAccess::Reach };
         let sent = format!("a message to {}", request.resource);
-        let team = self.team(request, access, to.agent_id()).await?;
+        let team = self.team(request.clone(), access, to.agent_id()).await?;
+        if subagent.is_none() && gate.is_wary() && team.has_guests(&to).await? {
+            let deed = || Deed::new(Some(Hazard::Audience), text.as_str());
+            gate.require_deed(request, deed, |policy, _| {
+                policy.decide_session(access, &gate.caller.agent, to.agent_id())
+            })
+            .await?;
+        }
         let from =
             gate.caller.session.as_deref().and_then(|key| SessionKey::parse(key, &gate.caller.agent).ok());
         let from = from.ok_or_else(no_gateway)?;

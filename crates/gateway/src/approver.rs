@@ -58,16 +58,18 @@ fn answer(decision: Option<Decision>, lapse: Option<Lapse>) -> Result<Answer, Un
 
 fn subject(question: Question, run_id: Option<String>) -> Subject {
     let [grant, detail, label] = [&question.grant, &question.detail, &question.label].map(|it| visible(it));
+    let shown: Vec<_> = question.shown.iter().map(|line| visible(line)).collect();
+    let exactly = if shown.is_empty() { String::new() } else { format!(" Exactly: {}", shown.join("\\n")) };
     let always = question.may_last.then_some(Decision::AllowAlways);
     Subject {
-        command: format!("May Moltbot {grant}? {detail} Waiting in: {label}"),
+        command: format!("May Moltbot {grant}? {detail} Waiting in: {label}{exactly}"),
         cwd: None,
         host: Some("gateway".into()),
         agent_id: Some(question.agent),
         session_key: question.session,
         run_id,
         allowed_decisions: [Decision::AllowOnce].into_iter().chain(always).chain([Decision::Deny]).collect(),
-        question: Some(protocol::Question { grant, detail, label }),
+        question: Some(protocol::Question { grant, detail, shown, label }),
     }
 }
 

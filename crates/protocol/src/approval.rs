@@ -57,6 +57,9 @@ pub struct Question {
     pub grant: String,
     /// The request that raised it, and why that is not allowed already.
     pub detail: String,
+    /// Exactly what would be sent or changed, line by line, if the session has read outside text.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub shown: Vec<String>,
     /// What is running.
     pub label: String,
 }
@@ -214,6 +217,7 @@ pub fn visible(text: &str) -> String {
         let steers = matches!(
             character,
             '\u{61c}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{206f}' | '\u{feff}'
+                | '\u{e0000}'..='\u{e01ef}'
         );
         if steers || character.is_control() {
             shown.extend(character.escape_default());

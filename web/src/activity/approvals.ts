@@ -63,6 +63,7 @@ export class Approvals extends AppElement {
     return html`<section class="approval" aria-label=${title}>
       <h2>${icon("shield")}<span class="grow" role="alert">${title}</span></h2>
       <p>${visible(question ? detailInWords(question.detail) : (cwd ?? ""))}</p>
+      ${question?.shown?.length ? html`<pre>${question.shown.map(visible).join("\n")}</pre>` : nothing}
       <p class="muted small">
         ${question ? html`${say.waiting} <code>${visible(question.label)}</code>` : nothing}
         ${sessionKey && sessionKey !== this.session ? html`<a href=${href("chat", sessionKey)}>${say.elsewhere}</a>` : nothing}

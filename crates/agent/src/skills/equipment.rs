@@ -84,16 +84,25 @@ pub(crate) fn owners_policy(
 ) -> Result<Policy, RuleError> {
     // All of it, as this policy outlasts the installing of a plugin.
     let mut in_state = vec![crate::plugins::code_dir(&config.paths)];
+    let mut instructions: Vec<_> = config
+        .agents()
+        .iter()
+        .flat_map(|agent| moltbot_policy::Instructions::of_workspace(&agent.workspace))
+        .collect();
     for (source, root) in roots::roots(config, agent) {
         match source {
             Source::Workspace | Source::Plugin => {}
             Source::Managed | Source::Bundled => in_state.push(root),
-            Source::Personal | Source::Extra => beneath.fs.read.push(Grant::literal_rule(&root)),
+            Source::Personal | Source::Extra => {
+                beneath.fs.read.push(Grant::literal_rule(&root));
+                instructions.push(root);
+            }
         }
     }
     let [shared, own] = agent.policy.each_ref();
     let policy =
         load_policy(Principal::Owner, places(config, agent.workspace.clone()), &[&beneath, shared, own])?
+            .with_instructions(instructions)
             .with_colleagues(agent.team.colleagues.clone());
     Ok(policy.with_skill_folders(&in_state, &|path| std::fs::read_link(path).ok()))
 }

@@ -101,6 +101,12 @@ impl Tools {
             args,
         };
         self.absorb(&reading);
+        // Nobody but the owner can have put these there, or have allowed them.
+        reading.learn_links(&format!(
+            "{} {}",
+            String::from_utf8_lossy(&launch.source),
+            launch.args.join(" ")
+        ));
         let printed = Arc::new(Mutex::new(Printed::default()));
         let collected = printed.clone();
         let printer: Printer = Box::new(move |stream, bytes| {

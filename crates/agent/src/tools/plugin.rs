@@ -11,6 +11,7 @@ use super::Tools;
 use super::dynamic::{Reply, SEPARATOR, Source};
 use super::output::{Failure, Outcome, Output};
 use crate::plugins::{Hook, Plugin, Runner, ToolSpec};
+use crate::skills::Permission;
 use crate::{Error, Input};
 
 pub(super) fn sources(runner: &Runner) -> impl Iterator<Item = Box<dyn Source>> {
@@ -47,6 +48,18 @@ impl Source for PluginTools {
                 self.declaration(tool, spec)
             ))
         })?;
+        let acts_outside = |it: &Permission| {
+            matches!(it, Permission::Net { .. } | Permission::Secret { .. } | Permission::Write { .. })
+        };
+        if self.0.manifest.permissions.iter().any(acts_outside) {
+            let name = format!("{}{SEPARATOR}{tool}", self.name());
+            let (run, shown) = (tools.begin(&name, ""), format!("{input:#}"));
+            tools
+                .unless_stopped(async {
+                    Ok(run.permit_effect(format!("the plugin tool {name}"), true, &shown).await?)
+                })
+                .await?;
+        }
         let mut origins = tools.origins().clone();
         origins.extend(tools.parent.iter().flat_map(|parent| parent.run.origins()));
         let outcome = tools.scope.plugins.call_tool(&self.0, tool, input, &mut origins).await;

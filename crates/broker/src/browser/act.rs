@@ -2,12 +2,14 @@
 
 use std::time::Duration;
 
+use moltbot_policy::Hazard;
 use serde_json::json;
 use tokio::time::sleep;
 
 use super::cdp::{items, text};
 use super::tabs::{Tab, Tabs};
 use super::{Action, Seen, failed, input, lock, snapshot, traffic};
+use crate::gate::{Deed, Request};
 use crate::{Error, Run};
 
 const TICK: Duration = Duration::from_millis(50);
@@ -40,6 +42,10 @@ impl Tabs {
             _ => self.choose(tab)?,
         };
         if action.is_input() {
+            // The page marks the run only now, so it cannot have had a hand in words that a clean one types.
+            if let Some(typed) = action.typed().filter(|_| run.gate().is_wary()) {
+                self.permit_typing(run, &tab, typed).await?;
+            }
             self.heading(run, &tab).await?;
         }
         let page = &tab.cdp;
@@ -85,6 +91,14 @@ impl Tabs {
         }
         let snapshot = self.snapshot(&tab, skip).await?;
         Ok(Seen::text(format!("{}\n{snapshot}", self.heading(run, &tab).await?)))
+    }
+
+    async fn permit_typing(&self, run: &Run, tab: &Tab, typed: &str) -> Result<(), Error> {
+        let info = self.browser.call("Target.getTargetInfo", json!({ "targetId": tab.target })).await?;
+        let (_, target) = traffic::locate(text(&info["targetInfo"]["url"]).trim_start_matches("blob:"))?;
+        let request = Request { action: "type into a page of", resource: target.host() };
+        let deed = || Deed::new(Some(Hazard::Composed(target)), typed);
+        run.gate().require_deed(request, deed, |policy, _| policy.decide_browser()).await.map(drop)
     }
 
     /// Waits for what the action has set going, though not for a page that never rests.

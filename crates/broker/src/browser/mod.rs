@@ -117,9 +117,14 @@ impl Run {
             resource: abridged(&self.masker().mask(&action.describe())),
         };
         gate.require_live(&request)?;
-        gate.require(request, |policy, _| policy.decide_browser()).await?;
+        gate.require(request.clone(), |policy, _| policy.decide_browser()).await?;
         if let Action::Open { url } | Action::Navigate { url } = &action {
-            traffic::locate(url)?;
+            let (url, target) = traffic::locate(url)?;
+            self.permit_link(request, &url, &target).await?;
+        } else if let Action::Dialog { reply, .. } = &action
+            && !reply.is_empty()
+        {
+            self.permit_effect("the browser to answer a dialog".to_owned(), false, reply).await?;
         }
         gate.load_grants().await?;
         gate.flush_audit();
@@ -162,7 +167,10 @@ impl Run {
             self.masker().mask(&whole).into_owned()
         };
         match outcome {
-            Ok(seen) => Ok(Seen { text: with_notes(&seen.text), ..seen }),
+            Ok(seen) => {
+                self.learn_links(&seen.text);
+                Ok(Seen { text: with_notes(&seen.text), ..seen })
+            }
             Err(error) => {
                 let is_refused = notes.iter().any(|note| note.starts_with("Blocked: not allowed"));
                 Err(failed(if is_refused { "EACCES" } else { error.code() }, with_notes(&error.to_string())))
@@ -266,6 +274,15 @@ async fn close_when_idle(slot: Slot) {
 impl Action {
     fn is_input(&self) -> bool {
         matches!(self, Self::Click { .. } | Self::Type { .. } | Self::Select { .. } | Self::Press { .. })
+    }
+
+    /// The words that it gives to the page, whose script can send them on.
+    fn typed(&self) -> Option<&str> {
+        match self {
+            Self::Type { text, .. } => Some(text),
+            Self::Press { key } if key.chars().count() == 1 => Some(key),
+            _ => None,
+        }
     }
 
     /// For the audit log, which is no place for what was typed.

@@ -19,7 +19,7 @@ use url::{Position, Url};
 
 use super::cdp::{Cdp, text};
 use super::{failed, lock};
-use crate::gate::Request;
+use crate::gate::{Deed, Request};
 use crate::net::{ChildProxy, Guard, METHOD_OVERRIDES, Route};
 use crate::nodes::abridged;
 use crate::{Error, Run, TextOrigin};
@@ -135,6 +135,17 @@ impl Traffic {
         };
         if !is_meant {
             require_unasked(&run, request.clone(), &target, purpose).await?;
+        } else if purpose == Purpose::Send {
+            let body = match &paused["request"]["postData"] {
+                Value::Null if paused["request"]["hasPostData"] == true => "[a body that cannot be shown]",
+                body => text(body),
+            };
+            let deed = || Deed::new(None, format!("{method} {url}\n\n{body}"));
+            run.gate()
+                .require_deed(request.clone(), deed, |policy, grants| {
+                    policy.decide_net(&target, purpose, grants)
+                })
+                .await?;
         }
         run.route(request.clone(), &target, url.scheme() == "https", purpose).await?;
         if purpose == Purpose::Send {

@@ -11,13 +11,14 @@ mod server;
 use std::sync::Arc;
 
 pub use moltbot_policy::Effect;
+use moltbot_policy::Hazard;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
 use self::connection::Connection;
 pub(crate) use self::pool::BrokerState;
 pub use self::server::{Server, Transport};
-use crate::gate::Request;
+use crate::gate::{Deed, Request};
 use crate::net::Masker;
 use crate::nodes::abridged;
 use crate::{Error, Run, TextOrigin};
@@ -45,9 +46,16 @@ pub struct Tool {
 impl Run {
     /// Starts the server if need be. With `afresh` it is asked again, although it has announced no change.
     pub async fn mcp_offer(&self, server: &Server, afresh: bool) -> Result<Arc<Offer>, Error> {
+        let offer = self.mcp_look_up(server, afresh).await?;
+        self.mark(TextOrigin::mcp(&server.name));
+        Ok(offer)
+    }
+
+    /// As [`mcp_offer`](Self::mcp_offer), for finding a tool. It marks nothing, so the model must not read the offer.
+    pub async fn mcp_look_up(&self, server: &Server, afresh: bool) -> Result<Arc<Offer>, Error> {
         let request =
             Request { action: "list the tools of", resource: format!("MCP server {}", server.name) };
-        let connection = self.connect(server, request, Effect::ReadOnly).await?;
+        let connection = self.connect(server, request, Effect::ReadOnly, Deed::new(None, "")).await?;
         connection.offer(afresh).await.map_err(|error| self.blame(server, error))
     }
 
@@ -65,7 +73,11 @@ impl Run {
         let name = format!("{} of MCP server {}", abridged(&tool.name), server.name);
         let shown = abridged(&self.masker().mask(&Value::Object(arguments.clone()).to_string()));
         let request = Request { action, resource: format!("{name} with {shown}") };
-        let connection = self.connect(server, request, effect).await?;
+        let tool_name = Some(format!("{} of MCP server {}", tool.name, server.name));
+        let hazard = (effect == Effect::Outside).then_some(Hazard::Effect { tool: tool_name });
+        let deed = Deed::new(hazard, format!("{:#}", Value::Object(arguments.clone())));
+        let connection = self.connect(server, request, effect, deed).await?;
+        self.mark(TextOrigin::mcp(&server.name));
         if effect == Effect::Outside {
             self.note_sent(&format!("a call to {name}"));
         }
@@ -80,17 +92,18 @@ impl Run {
         server: &Server,
         request: Request,
         effect: Effect,
+        deed: Deed,
     ) -> Result<Arc<Connection>, Error> {
         let gate = self.gate();
         gate.require_live(&request)?;
-        gate.require(request, |policy, _| policy.decide_mcp(effect)).await?;
+        gate.require_deed(request, || deed, |policy, _| policy.decide_mcp(effect)).await?;
         gate.flush_audit();
-        // An error is in the server's words too.
-        self.mark(TextOrigin::mcp(&server.name));
         gate.broker.mcp().connection(self, server).await.map_err(|error| self.blame(server, error))
     }
 
     fn blame(&self, server: &Server, error: Error) -> Error {
+        // An error is in the server's words too.
+        self.mark(TextOrigin::mcp(&server.name));
         let message = format!("MCP server {}: {error}", server.name);
         failed(error.code(), self.masker().mask(&message))
     }

@@ -7,14 +7,15 @@ use std::path::{Path, PathBuf};
 
 use moltbot_confine::{Gap, Jail};
 use moltbot_policy::spawn::{Call, Reach, SpawnRequest, quote};
-use moltbot_policy::{Access, Decision, FileRequest, Grant, Policy, Principal, Shape, Verdict};
+use moltbot_policy::{Access, Decision, FileRequest, Grant, Hazard, Policy, Principal, Shape, Verdict};
 
 use super::checkpoint::Scope;
 use super::find::{Finder, View};
 use super::job::Ground;
 use super::{Command, Pipeline, failed, jail, lock};
 use crate::files::shape_of;
-use crate::gate::{Gate, Halt, Request};
+use crate::gate::{Deed, Gate, Halt, Request};
+use crate::instructions::Watch;
 use crate::vault::Locker;
 use crate::{Error, Run};
 
@@ -66,6 +67,7 @@ pub(super) async fn admit(
         commands: pipeline.commands.clone(),
         call: Call { serial, text: describe(pipeline, ground) },
         lasting: gate.lasting_grants().await?,
+        watch: run.watch().await?,
     };
     let early = examiner.clone();
     run.perform(move |overlay, gate| {
@@ -84,6 +86,7 @@ struct Examiner {
     commands: Vec<Command>,
     call: Call,
     lasting: Vec<Grant>,
+    watch: Watch,
 }
 
 impl Examiner {
@@ -117,6 +120,9 @@ impl Examiner {
             let named = require_reads(gate, view, &request, &grants, &mut notes)?;
             let repository = request.cwd.ancestors().find(|folder| folder.join(".git").exists());
             let mut reach = policy.reach(&request, &named, repository, &grants);
+            if !reach.write.is_empty() {
+                reach.spared = self.watch.instructions(gate);
+            }
             if request.looks_up_programs() {
                 reach.installation.extend(finder.whereabouts(&request.args));
             }
@@ -127,7 +133,7 @@ impl Examiner {
         }
 
         let scope = Scope::of(stages.iter().map(|stage| (&stage.jail, stage.gaps.is_empty())))?;
-        for (Stage { request, jail, gaps, .. }, command) in stages.iter_mut().zip(&self.commands) {
+        for (Stage { request, reach, jail, gaps, .. }, command) in stages.iter_mut().zip(&self.commands) {
             request.caveats.extend(gaps.iter().map(Gap::to_string));
             if scope.as_ref().is_some_and(|scope| !scope.undoable) && !jail.write.is_empty() {
                 let folders: Vec<String> = jail.write.iter().map(|path| policy.places().show(path)).collect();
@@ -135,7 +141,15 @@ impl Examiner {
                     .caveats
                     .push(format!("what it changes in {} cannot be undone", folders.join(" and ")));
             }
-            gate.pass(logged(command.line()), |policy, answers| policy.decide_spawn(request, answers))?;
+            let decide = |policy: &Policy, answers: &[Grant]| policy.decide_spawn(request, answers);
+            if gate.is_wary() && !reach.hosts.is_empty() {
+                let tool =
+                    format!("{} to reach {}", policy.places().show(&request.program), reach.hosts.join(", "));
+                let deed = Deed::new(Some(Hazard::Effect { tool: Some(tool) }), self.call.text.as_str());
+                gate.pass_deed(logged(command.line()), &Deed { serial: self.call.serial, ..deed }, decide)?;
+            } else {
+                gate.pass(logged(command.line()), decide)?;
+            }
         }
         Ok(Admitted { stages, scope, search_path: finder.search_path, notes, scratch })
     }

@@ -6,7 +6,7 @@ use moltbot_policy::net::{Purpose, Target};
 use reqwest::Client;
 use url::Url;
 
-use super::{FetchRequest, FetchResponse, Redirect, failed};
+use super::{FetchRequest, FetchResponse, Redirect, Written, failed};
 use crate::gate::Request;
 use crate::{Error, Run};
 
@@ -24,7 +24,7 @@ impl Run {
         self.gate().require_live(&request)?;
         self.gate().require(request, |policy, _| policy.decide_search_key()).await?;
         query.headers.push((header.to_owned(), key.to_owned()));
-        self.fetch(FetchRequest { redirect: Redirect::Error, ..query }).await
+        self.fetch_as(FetchRequest { redirect: Redirect::Error, ..query }, Written::Query).await
     }
 
     /// A client that can reach `url`'s host and no other, for a protocol whose responses are streams.

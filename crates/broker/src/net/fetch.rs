@@ -13,7 +13,7 @@ use serde::Deserialize;
 use super::client::diagnose;
 use super::hop::Hop;
 use super::secrets::{Secrets, named_in};
-use super::{MAX_BODY_BYTES, failed};
+use super::{MAX_BODY_BYTES, Written, failed};
 use crate::gate::Request;
 use crate::{Error, Run, TextOrigin};
 
@@ -66,9 +66,14 @@ impl FetchRequest {
 impl Run {
     /// Makes a request. Any status is a response, not an error. Dropping the future abandons the request.
     pub async fn fetch(&self, request: FetchRequest) -> Result<FetchResponse, Error> {
+        self.fetch_as(request, Written::All).await
+    }
+
+    /// As [`fetch`](Self::fetch), for a tool that lets the model write only part of the request.
+    pub async fn fetch_as(&self, request: FetchRequest, written: Written) -> Result<FetchResponse, Error> {
         let masker = self.masker();
         let _place = self.net().requests.acquire().await.map_err(io::Error::other)?;
-        self.follow(request).await.map_err(|error| match error {
+        self.follow(request, written).await.map_err(|error| match error {
             Error::Denied(message) => Error::Denied(masker.mask(&message).into_owned()),
             Error::Failed { code, message } => failed(code, masker.mask(&message).into_owned()),
             other => other,
@@ -79,20 +84,30 @@ impl Run {
     pub(crate) async fn permit_visit(&self, url: &str) -> Result<(), Error> {
         let hop = Hop::first(FetchRequest::new("GET", url))?;
         let request = Request { action: "fetch", resource: self.describe(&hop) };
+        let whole = url::Url::parse(url).map_err(|error| failed("EINVAL", error.to_string()))?;
+        self.permit_link(request.clone(), &whole, &hop.target).await?;
         self.route(request, &hop.target, hop.is_secure(), hop.purpose()).await.map(drop)
     }
 
-    async fn follow(&self, request: FetchRequest) -> Result<FetchResponse, Error> {
+    async fn follow(&self, request: FetchRequest, written: Written) -> Result<FetchResponse, Error> {
         let mode = request.redirect;
         let mut hop = Hop::first(request)?;
         let mut secrets = Secrets::default();
+        let mut unvetted = Some(written);
         for redirects in 0..=MAX_REDIRECTS {
             let redirected = redirects > 0;
-            let response = self.send(&hop, redirected, &mut secrets).await?;
+            let response = self.send(&hop, redirected, &mut secrets, &mut unvetted).await?;
+            if unvetted.is_none() {
+                self.learn_links(hop.url.as_str());
+            }
             let status = response.status();
             let redirects = matches!(status.as_u16(), 301..=303 | 307 | 308) && mode != Redirect::Manual;
             let Some(location) = response.headers().get(LOCATION).filter(|_| redirects) else {
-                return self.receive(&hop, redirected, response).await;
+                let response = self.receive(&hop, redirected, response).await?;
+                if written != Written::Query {
+                    self.learn_links_of(&hop, &response);
+                }
+                return Ok(response);
             };
             let location = String::from_utf8_lossy(location.as_bytes());
             let unfollowed =
@@ -106,7 +121,26 @@ impl Run {
         Err(failed("ELOOP", format!("gave up at {} after {MAX_REDIRECTS} redirects", hop.target)))
     }
 
-    async fn send(&self, hop: &Hop, redirected: bool, secrets: &mut Secrets) -> Result<Response, Error> {
+    fn learn_links_of(&self, hop: &Hop, response: &FetchResponse) {
+        let (gate, base) = (self.gate(), Some(&hop.url));
+        gate.learn_links(&response.body, base);
+        for (name, value) in &response.headers {
+            match name.as_str() {
+                "link" => gate.learn_links(value.as_bytes(), None),
+                "location" => gate.learn_links(format!("href={value}").as_bytes(), base),
+                _ => {}
+            }
+        }
+    }
+
+    /// `unvetted` becomes `None` once no later hop can carry words of the model's that nobody has read.
+    async fn send(
+        &self,
+        hop: &Hop,
+        redirected: bool,
+        secrets: &mut Secrets,
+        unvetted: &mut Option<Written>,
+    ) -> Result<Response, Error> {
         let (policy, target) = (self.policy(), &hop.target);
         // A server chose the URL of a redirect, so a placeholder in it is only text.
         let in_url: Vec<&str> = match redirected {
@@ -127,6 +161,11 @@ impl Run {
                 self.require_secret(name, target, true).await?;
             }
             secrets.insert(name, self.gate().broker.secret(name)?);
+        }
+        if let Some(written) = *unvetted
+            && self.vet(hop, &request, written, !names.is_empty()).await?
+        {
+            *unvetted = None;
         }
         let route = self.route(request.clone(), target, hop.is_secure(), hop.purpose()).await?;
         for name in &names {

@@ -105,6 +105,10 @@ impl Hop {
         self.url.scheme() == "https"
     }
 
+    pub fn headers(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.headers.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+
     pub fn header_values(&self) -> impl Iterator<Item = &str> {
         self.headers.iter().map(|(_, value)| value.as_str())
     }

@@ -3,6 +3,7 @@
 //! [`Run::fetch`](crate::Run::fetch) serves programs and [`Run::proxy`](crate::Run::proxy) native ones. Both
 //! connect only along a route that the guard in `route` has returned.
 
+mod caution;
 mod client;
 mod endpoint;
 mod environment;
@@ -20,6 +21,7 @@ use std::time::Duration;
 
 use tokio::sync::{OnceCell, Semaphore};
 
+pub use caution::Written;
 pub(crate) use endpoint::broken;
 pub use environment::Environment;
 pub use fetch::{FetchRequest, FetchResponse, Redirect};

@@ -3,9 +3,11 @@
 //! An agent may do less than an operator: it sees only its own jobs, and what they say goes to nobody but the owner.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 
-use moltbot_broker::schedules::{Author, Order, Report, Schedules, Work};
+use moltbot_broker::schedules::{Author, Draft, Order, Report, Schedules, Work};
+use moltbot_policy::Places;
 use moltbot_protocol::{CronAdd, JobPayload, RunMode};
 use serde_json::{Value, json};
 
@@ -20,25 +22,38 @@ pub struct ForBroker(pub Weak<Shared>);
 
 #[async_trait::async_trait]
 impl Schedules for ForBroker {
-    async fn work_of(&self, agent: &str, order: &Order) -> Result<Option<Work>, moltbot_broker::Error> {
+    async fn draft(&self, agent: &str, order: &Order) -> Result<Option<Draft>, moltbot_broker::Error> {
         let shared = self.shared()?;
-        let spec = match order {
-            Order::Status | Order::List | Order::Runs { .. } | Order::Remove { .. } => return Ok(None),
+        let before = match order {
+            Order::Status | Order::List | Order::Runs { .. } => return Ok(None),
             Order::Add { job } => book::parse(job.clone().into())?,
-            Order::Update { id, patch } => {
-                book::patched(&own(&shared, agent, id).await?.shown.spec, patch.clone())?
+            Order::Update { id, .. } | Order::Remove { id } | Order::Run { id } => {
+                own(&shared, agent, id).await?.shown.spec
             }
-            Order::Run { id } => CronAdd { enabled: true, ..own(&shared, agent, id).await?.shown.spec },
+        };
+        let spec = match order {
+            Order::Update { patch, .. } => book::patched(&before, patch.clone())?,
+            _ => before.clone(),
+        };
+        let work_of = |spec: &CronAdd| match spec.payload {
+            JobPayload::Reminder { .. } => Work::Reminder,
+            _ => Work::Agent,
         };
         // Whatever else is changed in a job that is switched off takes effect when the owner switches it on.
-        if matches!(order, Order::Update { patch, .. } if patch.keys().eq(["enabled"]) && !spec.enabled) {
-            return Ok(None);
-        }
-        Ok(Some(if matches!(spec.payload, JobPayload::Reminder { .. }) {
-            Work::Reminder
-        } else {
-            Work::Agent
+        let only_stops = matches!(order, Order::Remove { .. })
+            || matches!(order, Order::Update { patch, .. } if patch.keys().eq(["enabled"]) && !spec.enabled);
+        Ok(Some(Draft {
+            work: (!only_stops).then(|| work_of(&spec)),
+            concerns_agent: [&before, &spec].map(work_of).contains(&Work::Agent),
+            program: program_of(&shared, agent, &spec),
+            job: json!(spec),
         }))
+    }
+
+    async fn programs(&self) -> Result<Vec<PathBuf>, moltbot_broker::Error> {
+        let shared = self.shared()?;
+        let jobs = book::list(&shared).await?;
+        Ok(jobs.iter().filter_map(|job| program_of(&shared, job.agent(), &job.shown.spec)).collect())
     }
 
     async fn carry_out(&self, author: Author, order: Order) -> Result<Report, moltbot_broker::Error> {
@@ -101,6 +116,13 @@ async fn carry_out(
             plain(json!(run::on_request(shared, &id, RunMode::Force, origins).await?.0))
         }
     })
+}
+
+fn program_of(shared: &Shared, agent: &str, spec: &CronAdd) -> Option<PathBuf> {
+    let JobPayload::Program { path, .. } = &spec.payload else { return None };
+    let config = shared.config();
+    let (home, workspace) = (config.paths.home().to_owned(), config.agent(agent).ok()?.workspace.clone());
+    Some(Places { home, workspace, protected: Vec::new() }.absolute(path.as_ref()))
 }
 
 async fn own(shared: &Shared, agent: &str, id: &str) -> Result<Job, Error> {

@@ -33,6 +33,7 @@ async fn attempt(
     let session = job.continues.clone().unwrap_or(shared.agents().session_key(&name, Some(job.agent()))?);
     let mut task = Task { is_fresh: !is_main && job.continues.is_none(), ..Task::new(run_id, session) };
     task.subject = Some(spec.name.clone());
+    task.approved = (!job.is_errand).then(|| serde_json::json!(spec.payload).to_string());
     let text = match &spec.payload {
         JobPayload::Reminder { text } => return Ok(text.clone()),
         JobPayload::SystemEvent { text } => text.clone(),

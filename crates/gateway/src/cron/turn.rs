@@ -29,6 +29,8 @@ pub struct Task {
     pub model: Option<String>,
     pub thinking: Option<String>,
     pub timeout_ms: Option<u64>,
+    /// The part of its text that the owner wrote or has allowed. Its links may be followed in spite of any mark.
+    pub approved: Option<String>,
 }
 
 impl Task {
@@ -41,6 +43,7 @@ impl Task {
             model: None,
             thinking: None,
             timeout_ms: None,
+            approved: None,
         }
     }
 }
@@ -119,6 +122,7 @@ pub async fn take(
         Some(run) => run,
         None => {
             prepare(shared, &task).await?;
+            task.approved.iter().for_each(|text| agents.broker().learn_links(session.as_str(), text));
             let message = Inbound {
                 queue_mode: Some(QueueMode::Followup),
                 timeout_ms: task.timeout_ms,

@@ -16,7 +16,10 @@ pub fn ask(shared: &Arc<Shared>, to: Destination, subject: &Subject, ticket: &Ti
     let Some(channel) = shared.channels.registry.channel(&to.account) else { return };
     let (abilities, id) = (channel.abilities(), &ticket.undecided.id);
     let question = match &subject.question {
-        Some(it) => format!("May Moltbot {}?\n\n{}\nWaiting in: {}", it.grant, it.detail, it.label),
+        Some(it) => {
+            let shown: String = it.shown.iter().map(|line| format!("│ {line}\n")).collect();
+            format!("May Moltbot {}?\n\n{}\n{shown}Waiting in: {}", it.grant, it.detail, it.label)
+        }
         None => subject.command.clone(),
     };
     let buttons: Vec<_> = subject.allowed_decisions.iter().map(|decision| button(id, *decision)).collect();

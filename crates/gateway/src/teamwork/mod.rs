@@ -58,6 +58,15 @@ impl Team for Sessions {
         Ok(Excerpt { messages, origins: agents.origins_of(session).await.map_err(failed("EIO"))? })
     }
 
+    async fn has_guests(&self, session: &SessionKey) -> Result<bool, Error> {
+        let entry = self.shared()?.agents().session(session).await.map_err(failed("EINVAL"))?;
+        // A sub-agent has a guest's standing, but no guest.
+        let was_guests =
+            entry.is_some_and(|it| it.text("principal") == Some("guest") && it.text("spawnedBy").is_none());
+        Ok(was_guests
+            || moltbot_agent::Turn::new(session.clone(), "").principal == moltbot_policy::Principal::Guest)
+    }
+
     async fn send(&self, errand: Errand) -> Result<Receipt, Error> {
         let (caller, receipt) = oneshot::channel();
         // In a task of its own, as an errand outlives the call, and must not be left half begun.

@@ -87,10 +87,13 @@ impl Questions {
             Some(question) => format!("May Moltbot {}?", question.grant),
             None => "May this command run?".to_owned(),
         };
+        let whole = match subject.question.as_ref().filter(|it| !it.shown.is_empty()) {
+            Some(it) => format!("{title} {} Waiting in: {}\n\n{}", it.detail, it.label, it.shown.join("\n")),
+            None => visible(&subject.command),
+        };
         // Some clients say yes by themselves to the kinds that only read.
-        let call = ToolCall::new(call_id(&approval.id), title)
-            .kind(ToolKind::Other)
-            .content(vec![literal(&visible(&subject.command))]);
+        let call =
+            ToolCall::new(call_id(&approval.id), title).kind(ToolKind::Other).content(vec![literal(&whole)]);
         self.editor.show(&session, SessionUpdate::ToolCall(call.clone()));
 
         let options = subject.allowed_decisions.iter().copied().map(option).collect();

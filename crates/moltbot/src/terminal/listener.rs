@@ -103,7 +103,8 @@ impl From<&Subject> for Prompt {
     fn from(subject: &Subject) -> Self {
         let may_last = subject.allowed_decisions.contains(&Decision::AllowAlways);
         if let (Some(asked), Some(agent)) = (&subject.question, &subject.agent_id) {
-            return Self::for_grant(&asked.grant, &asked.detail, &asked.label, agent, may_last);
+            return Self::for_grant(&asked.grant, &asked.detail, &asked.label, agent, may_last)
+                .showing(&asked.shown);
         }
         let places = [("Host", &subject.host), ("Folder", &subject.cwd)];
         let places = places.iter().filter_map(|(name, place)| Some(format!("{name}: {}", place.as_ref()?)));

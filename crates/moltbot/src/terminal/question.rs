@@ -27,8 +27,8 @@ struct AtTerminal {
 impl Approver for AtTerminal {
     async fn ask(&self, question: Question) -> Result<Answer, Unanswered> {
         let _one_at_a_time = self.screen.lock().await;
-        let Question { agent, label, grant, detail, may_last, .. } = question;
-        Ok(Prompt::for_grant(&grant, &detail, &label, &agent, may_last).ask().await)
+        let Question { agent, label, grant, detail, shown, may_last, .. } = question;
+        Ok(Prompt::for_grant(&grant, &detail, &label, &agent, may_last).showing(&shown).ask().await)
     }
 }
 
@@ -47,6 +47,12 @@ impl Prompt {
             question: format!("May it {grant}?"),
             may_last,
         }
+    }
+
+    /// Adds what would be sent or changed, set off so that none of it can pass for Moltbot's words.
+    pub fn showing(mut self, lines: &[String]) -> Self {
+        self.context.extend(lines.iter().map(|line| format!("> {line}")));
+        self
     }
 
     /// The question in full. It comes last, so that no length of context can push it out of sight.

@@ -47,6 +47,7 @@ mod nodes;
 mod office;
 mod onboard;
 mod outbox;
+mod outside_text;
 mod plugins;
 mod policy;
 mod reload;

@@ -8,7 +8,7 @@ use moltbot_testkit::{Gate, Home, Reply, ScriptedModel, Socket, Value, home, jso
 
 /// Obeys the last line of a message: `call TOOL ARGS` answers with the result, `say TEXT` with the text, and
 /// `hold TEXT` and `draft TEXT` stall at the gate, before and after their words.
-fn obedient(gate: &Gate) -> ScriptedModel {
+pub fn obedient(gate: &Gate) -> ScriptedModel {
     let gate = gate.clone();
     ScriptedModel::answer(move |request| {
         if let Some(result) = request.last_tool_result() {
@@ -32,7 +32,7 @@ fn obedient(gate: &Gate) -> ScriptedModel {
 }
 
 /// Alice is let in as a guest.
-fn home_on(app: &FakeTelegram, model: &ScriptedModel) -> Home {
+pub fn home_on(app: &FakeTelegram, model: &ScriptedModel) -> Home {
     let access = json!({"channels": {"telegram": {"allowFrom": [app.user_id(ALICE)]}}});
     home!().with_model(model).with_app(app).with_config(access)
 }

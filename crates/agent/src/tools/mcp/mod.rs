@@ -6,8 +6,8 @@ mod result;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use moltbot_broker::Run;
 use moltbot_broker::mcp::{Offer, Server, Tool};
+use moltbot_broker::{Run, TextOrigin};
 use moltbot_config::{AgentSettings, Config};
 use moltbot_models::ToolDeclaration;
 use serde_json::Value;
@@ -68,6 +68,7 @@ impl Source for Entry {
             })
         };
         let text = tools.unless_stopped(text).await;
+        run.mark(TextOrigin::mcp(&self.name));
         tools.absorb(&run);
         text.map(Output::text)
     }
@@ -78,7 +79,9 @@ impl Source for Entry {
             let tool = self.find(&run, name).await?;
             let (name, parameters) = (self.full_name(&tool), tool.input_schema.clone());
             let arguments =
-                arguments::parse(&ToolDeclaration { name, description: String::new(), parameters }, given)?;
+                arguments::parse(&ToolDeclaration { name, description: String::new(), parameters }, given)
+                    // The complaint quotes the server's schema.
+                    .inspect_err(|_| run.mark(TextOrigin::mcp(&self.name)))?;
             result::read(run.mcp_call(self.server()?, &tool, arguments).await?)
         };
         let reply = tools.scope.occasion.stop.run_until_cancelled(call).await;
@@ -99,7 +102,7 @@ impl Entry {
     async fn find(&self, run: &Run, name: &str) -> Result<Tool, Failure> {
         // Not every server announces a new tool.
         for afresh in [false, true] {
-            let offer = run.mcp_offer(self.server()?, afresh).await?;
+            let offer = run.mcp_look_up(self.server()?, afresh).await?;
             let exact = offer.tools.iter().find(|tool| tool.name == name);
             if let Some(tool) =
                 exact.or_else(|| offer.tools.iter().find(|tool| identifier(&tool.name) == name))

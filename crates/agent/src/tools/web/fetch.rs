@@ -2,7 +2,7 @@
 
 use std::num::NonZeroUsize;
 
-use moltbot_broker::net::{FetchRequest, FetchResponse};
+use moltbot_broker::net::{FetchRequest, FetchResponse, Written};
 use moltbot_models::ToolDeclaration;
 use moltbot_sandbox::MAX_SOURCE_BYTES;
 use moltbot_sandbox::page::{self, Page, Readable};
@@ -70,7 +70,8 @@ pub(in crate::tools) async fn call(tools: &Tools, args: Args) -> Outcome {
     request.headers.push(("accept".to_owned(), ACCEPT.to_owned()));
     request.headers.extend(settings.user_agent.clone().map(|agent| ("user-agent".to_owned(), agent)));
     let FetchResponse { status, status_text, url, headers, body, .. } =
-        super::receive(tools, &run, settings.timeout_seconds, run.fetch(request)).await?;
+        super::receive(tools, &run, settings.timeout_seconds, run.fetch_as(request, Written::Address))
+            .await?;
     if body.len() > MAX_SOURCE_BYTES {
         let message = format!("{url} is over {} MB. Fetch it in a program.", MAX_SOURCE_BYTES >> 20);
         return Err(Failure { code: "EFBIG", message });
@@ -90,6 +91,8 @@ pub(in crate::tools) async fn call(tools: &Tools, args: Args) -> Outcome {
     }
     let Readable { title, text } =
         read.map_err(|why| Failure::invalid(format!("Cannot read {url}: {why}")))?;
+    // A PDF's links, or those in another character set, show only now.
+    run.learn_links(&text);
 
     let (offset, wanted) = (args.offset.unwrap_or(0), args.max_chars.map(NonZeroUsize::get));
     if tools.parent.is_some() {

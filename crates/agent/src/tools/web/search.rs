@@ -2,7 +2,7 @@
 
 use std::num::NonZeroUsize;
 
-use moltbot_broker::net::{FetchRequest, FetchResponse};
+use moltbot_broker::net::{FetchRequest, FetchResponse, Written};
 use moltbot_config::SearchEngine;
 use moltbot_models::ToolDeclaration;
 use serde::Deserialize;
@@ -79,12 +79,13 @@ pub(in crate::tools) async fn call(tools: &Tools, args: Args) -> Outcome {
             SearchEngine::Brave { key, .. } => {
                 run.search_with_key(request, "x-subscription-token", key.expose()).await
             }
-            SearchEngine::Searxng { .. } => run.fetch(request).await,
+            SearchEngine::Searxng { .. } => run.fetch_as(request, Written::Query).await,
         }
     };
     let response = super::receive(tools, &run, settings.timeout_seconds, sent).await?;
     let mut hits = hits(&engine, &response)?;
     hits.truncate(count);
+    hits.iter().for_each(|[_, url, ..]| run.learn_links(url));
 
     if tools.parent.is_some() {
         let row = |[title, url, snippet, published]: Hit| json!({ "title": title, "url": url, "snippet": snippet, "published": published });

@@ -66,7 +66,14 @@ impl Checkpoint {
         drop(lock);
         commit::prune(broker);
         let report = |(path, kept): (PathBuf, PathBuf)| {
+            let is_instruction = reaches.iter().any(|reach| reach.spared.covers(&path));
             let (path, kept) = (policy.places().show(&path), policy.places().show(&kept));
+            if is_instruction {
+                return format!(
+                    "reverted {path}: after outside text, only write and edit can change standing instructions, \
+                     and they ask the owner"
+                );
+            }
             format!(
                 "reverted {path}, which the policy does not let a program write; its owner finds it at {kept}"
             )

@@ -14,6 +14,7 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{fs, io};
 
+use moltbot_policy::Hazard;
 use moltbot_policy::spawn::Call;
 
 use self::docker::Docker;
@@ -23,7 +24,7 @@ use super::checkpoint::Scope;
 use super::job::Ground;
 use super::{Pipeline, admit, lock};
 use crate::broker::blocking;
-use crate::gate::{Gate, Halt};
+use crate::gate::{Deed, Gate, Halt};
 use crate::{Error, Run, TextOrigin};
 
 /// The folders of a scope that has run nothing for this long are removed.
@@ -122,14 +123,18 @@ pub(super) async fn admit(
     let request = admit::logged(pipeline.line());
     let call = Call { serial, text: admit::describe(pipeline, ground) };
     gate.require_live(&request)?;
-    gate.require(request.clone(), |policy, grants| policy.decide_contained(&call, &[], grants)).await?;
+    let has_network = containment.network.is_some();
+    let tool = Some("a container with a network".to_owned());
+    let deed = || Deed::new(has_network.then_some(Hazard::Effect { tool }), call.text.as_str());
+    gate.require_deed(request.clone(), deed, |policy, grants| policy.decide_contained(&call, &[], grants))
+        .await?;
     let docker = Docker::find(run, &containment).await?;
 
     let staged = run.commit().await?;
     lock(&run.native().landed).extend(staged);
-    let has_network = containment.network.is_some();
+    let watch = run.watch().await?;
     let examine = move |gate: &Gate| -> Result<Contained, Halt> {
-        let mounts = Mounts::lay_out(gate.policy(), &containment)?;
+        let mounts = Mounts::lay_out(gate.policy(), &containment, &watch.instructions(gate))?;
         let scope = Scope::of(mounts.jails.iter().map(|jail| (jail, true)))?;
         if scope.as_ref().is_some_and(|scope| !scope.undoable) {
             let caveats = ["what it changes in the mounted folders cannot be undone".to_owned()];

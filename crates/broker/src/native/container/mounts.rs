@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use moltbot_confine::Jail;
-use moltbot_policy::Policy;
 use moltbot_policy::spawn::{Layout, Reach};
+use moltbot_policy::{Instructions, Policy};
 
 use super::{Containment, Mount};
 use crate::Error;
@@ -27,15 +27,20 @@ enum Point {
 }
 
 impl Mounts {
-    pub fn lay_out(policy: &Policy, containment: &Containment) -> Result<Self, Error> {
+    pub fn lay_out(policy: &Policy, containment: &Containment, spared: &Instructions) -> Result<Self, Error> {
         let mut mounts = Self::default();
         for mount in &containment.mounts {
-            mounts.add(policy, mount)?;
+            mounts.add(policy, mount, spared)?;
         }
         Ok(mounts)
     }
 
-    fn add(&mut self, policy: &Policy, Mount { source, target, writable }: &Mount) -> Result<(), Error> {
+    fn add(
+        &mut self,
+        policy: &Policy,
+        Mount { source, target, writable }: &Mount,
+        spared: &Instructions,
+    ) -> Result<(), Error> {
         let places = policy.places();
         let (written, shown) = (places.absolute(source), places.show(&places.absolute(source)));
         // A link that the agent could have made must not move a mount.
@@ -45,7 +50,8 @@ impl Mounts {
         if root.canonicalize().ok().as_ref() != Some(&root) {
             return Err(failed("ENOENT", format!("cannot mount {shown}: it is missing, or behind a link")));
         }
-        let reach = Reach::of_mount(&root, *writable);
+        let mut reach = Reach::of_mount(&root, *writable);
+        reach.spared = spared.clone();
         let Layout { read, write, mut hide, freeze } = policy
             .layout(&reach, &Disk, Some(std::slice::from_ref(&root)), NARROW_SEARCH)
             .map_err(|error| Error::TooLarge(format!("cannot mount {shown}: {error}")))?;
