@@ -5,7 +5,7 @@
 
 use serde::Deserialize;
 
-use crate::node::matches;
+use crate::node::{allows, matches, objection_to};
 use crate::{Decision, Grant, Policy, Reason, RuleError};
 
 const ALLOW: &str = "policy.lend.allow";
@@ -22,21 +22,21 @@ pub struct LendRules {
 
 impl Policy {
     pub fn decide_lending(&self, command: &str, grants: &[Grant]) -> Decision {
-        let rule = |key, patterns: &[String]| {
-            let rule = patterns.iter().find(|pattern| matches(pattern, command))?;
+        let rule = |key, patterns: &[String], covers: fn(&str, &str) -> bool| {
+            let rule = patterns.iter().find(|pattern| covers(pattern, command))?;
             Some(Reason::Rule { key, rule: rule.clone() })
         };
         let needed = Grant::Lend { command: command.to_owned() };
-        if let Some(reason) = rule(DENY, &self.lend.deny) {
+        if let Some(reason) = rule(DENY, &self.lend.deny, matches) {
             Decision::deny(reason)
-        } else if let Some(reason) = rule(ALLOW, &self.lend.allow) {
+        } else if let Some(reason) = rule(ALLOW, &self.lend.allow, allows) {
             Decision::allow(reason)
         } else if PRESET.iter().any(|pattern| matches(pattern, command)) {
             Decision::allow(Reason::Preset("a gateway to notify, and to run programs under these rules"))
         } else if self.usable(grants).contains(&needed) {
             Decision::allow(Reason::Granted(needed))
         } else {
-            self.undecided(Reason::NoRule, needed)
+            self.undecided(objection_to(command), needed)
         }
     }
 }

@@ -20,6 +20,8 @@ pub const UNDO: &str = "program.undo";
 pub const PROGRAM_ENDED: &str = "program.ended";
 /// Each is as good as a shell on the node, the second by rewriting the node's own rules.
 const ASKED_EACH_TIME: [&str; 2] = [RUN, "system.execApprovals.set"];
+/// Begins the commands that work a mouse and keyboard.
+const DESKTOP: &str = "desktop.";
 /// As much of an id as lists show, and the least that a rule may give.
 pub const SHORT_ID: usize = 12;
 
@@ -64,7 +66,7 @@ impl Policy {
         if self.principal == Principal::Guest {
             return Decision::deny(self.restriction());
         }
-        if let Some(reason) = covering(DENY, &self.nodes.deny, request) {
+        if let Some(reason) = covering(DENY, &self.nodes.deny, request, matches) {
             return Decision::deny(reason);
         }
         let objection = if is_asked_each_time(&request.command) {
@@ -73,10 +75,10 @@ impl Policy {
                 return Decision::deny(Reason::Because(why));
             }
             Reason::Because("a node may not confine it, or be able to undo it".to_owned())
-        } else if let Some(reason) = covering(ALLOW, &self.nodes.allow, request) {
+        } else if let Some(reason) = covering(ALLOW, &self.nodes.allow, request, allows) {
             return Decision::allow(reason);
         } else {
-            Reason::NoRule
+            objection_to(&request.command)
         };
         match grants.iter().find(|grant| matches!(grant, Grant::Node(given) if given.covers(request))) {
             Some(grant) => Decision::allow(Reason::Granted(grant.clone())),
@@ -98,13 +100,34 @@ pub fn matches(pattern: &str, command: &str) -> bool {
     }
 }
 
+/// Whether `pattern` in an allow list covers `command`. A keyboard is as good as a shell, so `*` leaves it out.
+pub(crate) fn allows(pattern: &str, command: &str) -> bool {
+    matches(pattern, command) && (!starts_with(command, DESKTOP) || starts_with(pattern.trim(), DESKTOP))
+}
+
+/// Why `command`, which no rule allows, is put to the owner.
+pub(crate) fn objection_to(command: &str) -> Reason {
+    if starts_with(command, DESKTOP) {
+        Reason::Because(
+            "a mouse and keyboard can do all that their user can, and nothing undoes it".to_owned(),
+        )
+    } else {
+        Reason::NoRule
+    }
+}
+
 fn starts_with(text: &str, start: &str) -> bool {
     text.get(..start.len()).is_some_and(|found| found.eq_ignore_ascii_case(start))
 }
 
-fn covering(key: &'static str, rules: &[NodeRule], request: &NodeCommand) -> Option<Reason> {
+fn covering(
+    key: &'static str,
+    rules: &[NodeRule],
+    request: &NodeCommand,
+    covers: fn(&str, &str) -> bool,
+) -> Option<Reason> {
     rules.iter().filter(|rule| rule.names(request)).find_map(|rule| {
-        let pattern = rule.commands.iter().find(|pattern| matches(pattern, &request.command))?;
+        let pattern = rule.commands.iter().find(|pattern| covers(pattern, &request.command))?;
         Some(Reason::Rule { key, rule: format!("{pattern} on {}", rule.node) })
     })
 }

@@ -19,6 +19,8 @@ use super::read::{MAX_IMAGE_BYTES, image_type};
 const RUN_TIME_MS: u64 = 30_000;
 /// Lets a node that has stopped a program at its time still say so.
 const REPORTING_TIME_MS: u64 = 5000;
+/// Ample for one character, in any script.
+const TYPING_TIME_MS: u64 = 100;
 /// In the workspace, for recordings that a model cannot be shown.
 const MEDIA_FOLDER: &str = "media/nodes";
 
@@ -34,6 +36,10 @@ pub(super) struct Args {
     command: Option<Vec<String>>,
     cwd: Option<String>,
     env: Option<BTreeMap<String, String>>,
+    x: Option<i32>,
+    y: Option<i32>,
+    text: Option<String>,
+    keys: Option<Vec<String>>,
     timeout_ms: Option<u64>,
 }
 
@@ -50,30 +56,43 @@ enum Action {
     CameraClip,
     ScreenRecord,
     LocationGet,
+    Screenshot,
+    Click,
+    Drag,
+    Scroll,
+    Type,
+    Key,
 }
 
 pub(super) fn declaration() -> ToolDeclaration {
     ToolDeclaration {
         name: "nodes".into(),
-        description: "Use the owner's other devices: notify, camera, screen, location, programs. \
+        description:
+            "Use the owner's other devices: notify, camera, screen, mouse and keyboard, location, programs. \
                       `status` lists them with their commands, and `invoke` sends any of those. \
-                      The owner is asked before each `run`."
-            .into(),
+                      The owner is asked before each `run`. \
+                      `screenshot` also lists windows; x and y are pixels of the latest one."
+                .into(),
         parameters: json!({
             "type": "object",
             "properties": {
                 "action": { "type": "string", "enum": [
                     "status", "describe", "invoke", "notify", "run",
                     "camera_list", "camera_snap", "camera_clip", "screen_record", "location_get",
+                    "screenshot", "click", "drag", "scroll", "type", "key",
                 ] },
                 "node": { "type": "string", "description": "Id or name. Leave out for any node that can" },
                 "invokeCommand": { "type": "string", "description": "For invoke, such as system.which" },
-                "params": { "type": "object", "description": "The command's own, such as facing or durationMs" },
+                "params": { "type": "object", "description": "The command's own, such as facing, durationMs or screenIndex. click: button (right), double. drag: toX, toY. scroll: direction, amount" },
                 "title": { "type": "string", "description": "For notify" },
                 "body": { "type": "string", "description": "For notify" },
                 "command": { "type": "array", "items": { "type": "string" }, "description": "For run: program and arguments" },
                 "cwd": { "type": "string", "description": "For run" },
                 "env": { "type": "object", "description": "For run" },
+                "x": { "type": "integer" },
+                "y": { "type": "integer" },
+                "text": { "type": "string", "description": "For type: goes where the focus is" },
+                "keys": { "type": "array", "items": { "type": "string" }, "description": "For key, in order, such as ctrl+a or enter" },
                 "timeoutMs": { "type": "integer" },
             },
             "required": ["action"],
@@ -108,12 +127,20 @@ async fn perform(run: &Run, mut args: Args) -> Result<Value, Failure> {
         Action::CameraClip => "camera.clip".into(),
         Action::ScreenRecord => "screen.record".into(),
         Action::LocationGet => "location.get".into(),
+        Action::Screenshot => "screen.snapshot".into(),
+        Action::Click => "desktop.click".into(),
+        Action::Drag => "desktop.drag".into(),
+        Action::Scroll => "desktop.scroll".into(),
+        Action::Type => "desktop.type".into(),
+        Action::Key => "desktop.key".into(),
     };
     Ok(run.invoke_node(node.as_deref(), invocation(command, args)).await?)
 }
 
 fn invocation(command: String, args: Args) -> Invocation {
-    let Args { action, params, title, body, command: argv, cwd, env, mut timeout_ms, .. } = args;
+    let Args {
+        action, params, title, body, command: argv, cwd, env, x, y, text, keys, mut timeout_ms, ..
+    } = args;
     let mut params = params.unwrap_or_default();
     let named = [
         ("title", json!(title)),
@@ -121,6 +148,10 @@ fn invocation(command: String, args: Args) -> Invocation {
         ("command", json!(argv)),
         ("cwd", json!(cwd)),
         ("env", json!(env)),
+        ("x", json!(x)),
+        ("y", json!(y)),
+        ("text", json!(text)),
+        ("keys", json!(keys)),
     ];
     params
         .extend(named.into_iter().filter(|(_, value)| !value.is_null()).map(|(name, it)| (name.into(), it)));
@@ -133,7 +164,14 @@ fn invocation(command: String, args: Args) -> Invocation {
         let limit = params.entry("timeoutMs").or_insert(timeout_ms.unwrap_or(RUN_TIME_MS).into());
         timeout_ms = limit.as_u64().map(|limit| limit.saturating_add(REPORTING_TIME_MS));
     }
-    Invocation { command, params: params.into(), timeout: timeout_ms.map(Duration::from_millis) }
+    let timeout = timeout_ms.or_else(|| time_needed(&params)).map(Duration::from_millis);
+    Invocation { command, params: params.into(), timeout }
+}
+
+/// A long recording or a long text would outlast the usual timeout.
+fn time_needed(params: &Map<String, Value>) -> Option<u64> {
+    let typing = || Some(params.get("text")?.as_str()?.chars().count() as u64 * TYPING_TIME_MS);
+    Some(params.get("durationMs").and_then(Value::as_u64).or_else(typing)?.saturating_add(RUN_TIME_MS))
 }
 
 /// Takes what a camera or a screen gave out of the text: an image is shown, and anything else saved.

@@ -1,11 +1,14 @@
 //! How a family of commands plugs into the node.
 
-use std::process::Stdio;
+use std::process::{Output, Stdio};
 
 use moltbot_broker::Run;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
+
+const PERMISSION_MISSING: &str = "PERMISSION_MISSING";
 
 #[async_trait::async_trait]
 pub trait Group: Send + Sync {
@@ -57,7 +60,11 @@ impl Failure {
 
     /// The operating system has not granted what the command needs.
     pub fn permission_missing(message: impl ToString) -> Self {
-        Self { code: "PERMISSION_MISSING", message: message.to_string() }
+        Self { code: PERMISSION_MISSING, message: message.to_string() }
+    }
+
+    pub fn is_permission_missing(&self) -> bool {
+        self.code == PERMISSION_MISSING
     }
 }
 
@@ -71,12 +78,24 @@ impl From<moltbot_broker::Error> for Failure {
 ///
 /// It is not confined, since it needs the display or a device. So the caller's words may only be its data.
 pub async fn output_of(command: &mut Command) -> Result<Vec<u8>, Failure> {
-    let program = command.as_std().get_program().display().to_string();
-    let output = command.stdin(Stdio::null()).kill_on_drop(true).output().await;
-    let output = output.map_err(|error| Failure::unavailable(format!("cannot start {program}: {error}")))?;
+    let output = ending_of(command, &[]).await?;
     if output.status.success() {
         return Ok(output.stdout);
     }
-    let words = String::from_utf8_lossy(&output.stderr);
+    let (program, words) =
+        (command.as_std().get_program().display(), String::from_utf8_lossy(&output.stderr));
     Err(Failure::unavailable(format!("{program} failed ({}): {}", output.status, words.trim())))
+}
+
+/// As [`output_of`], but however the program ends. `input` must be short enough for a pipe to hold.
+pub async fn ending_of(command: &mut Command, input: &[u8]) -> Result<Output, Failure> {
+    let program = command.as_std().get_program().display().to_string();
+    let failed = |error: std::io::Error| Failure::unavailable(format!("cannot start {program}: {error}"));
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
+    let mut child = command.spawn().map_err(failed)?;
+    if let Some(mut pipe) = child.stdin.take() {
+        // A program that has ended without reading says why in its own output.
+        let _ = pipe.write_all(input).await;
+    }
+    child.wait_with_output().await.map_err(failed)
 }

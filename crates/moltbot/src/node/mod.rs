@@ -3,7 +3,10 @@
 //! The `uplink` keeps the connection, and the `host` takes each command through this machine's own policy to the
 //! `group` that offers it.
 
+mod camera;
 mod changes;
+mod desktop;
+mod ffmpeg;
 mod group;
 mod host;
 mod programs;
@@ -109,6 +112,8 @@ fn groups(
 ) -> Vec<Arc<dyn Group>> {
     vec![
         Arc::new(system::System(config.clone())),
+        Arc::new(desktop::Desktop::new(config.clone())),
+        Arc::new(camera::Cameras::new(config.clone())),
         Arc::new(programs::Programs::new(agents.clone(), session.clone(), reports.clone())),
         Arc::new(changes::Changes {
             config: config.clone(),
