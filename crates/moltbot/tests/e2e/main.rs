@@ -18,6 +18,7 @@ mod compaction;
 mod config;
 mod config_command;
 mod containers;
+mod desktop;
 mod exec;
 mod files;
 mod gateway;
