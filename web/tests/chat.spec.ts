@@ -121,6 +121,7 @@ test("chats are named, found by their words, and deleted", async ({ page, model 
   await expect(chats).toHaveText([/Plan a trip.*Summer Palace/s]);
   await chats.click();
   await expect(page.locator(".bubble")).toHaveText("Plan a trip");
+  await expect(page).toHaveTitle("Plan a trip · Moltbot");
   await page.getByRole("button", { name: "Delete Plan a trip" }).click();
   await page.getByRole("dialog").getByRole("button", { name: "Delete" }).click();
   await expect(page.getByText("No chat matches.")).toBeVisible();

@@ -4,6 +4,7 @@ import { customElement } from "lit/decorators.js";
 import { repeat } from "lit/directives/repeat.js";
 import { gateway } from "../gateway/operator.ts";
 import type { ChangesetSummary } from "../gateway/protocol.d.ts";
+import { empty, page } from "../manage/parts.ts";
 import { href } from "../shell/router.ts";
 import { AppElement } from "../ui/element.ts";
 import { dateTime, visible } from "../ui/format.ts";
@@ -25,8 +26,8 @@ const say = words({
   },
   zh: {
     title: "文件更改",
-    about: "助手在所有对话和定时任务中对文件所做的更改。最长 30 天内可以撤销。",
-    none: "助手还没有更改过任何文件。",
+    about: "智能体在所有对话和定时任务中对文件所做的更改。最长 30 天内可以撤销。",
+    none: "智能体还没有更改过任何文件。",
     chat: "打开对话",
     after: (origins: string) => `此前读取过 ${origins}`,
     more: "显示更早的更改",
@@ -46,18 +47,15 @@ export class Changes extends AppElement {
   }
 
   render() {
-    return html`<div class="page">
-      <h1>${say.title}</h1>
-      <p class="muted">${say.about}</p>
-      ${this.#latest.render((all) => {
-        if (all.length === 0) return html`<p class="empty card">${say.none}</p>`;
-        // An undo shows as the state of what it undid.
-        const runs = all.filter(({ undoes }) => !undoes);
-        const hasMore = all.length === this.#limit && this.#limit < MOST;
-        return html`${repeat(runs, ({ id }) => id, entry)}
-          <button ?hidden=${!hasMore} @click=${this.#showMore}>${say.more}</button>`;
-      })}
-    </div>`;
+    const body = this.#latest.render((all) => {
+      if (all.length === 0) return empty(say.none);
+      // An undo shows as the state of what it undid.
+      const runs = all.filter(({ undoes }) => !undoes);
+      const hasMore = all.length === this.#limit && this.#limit < MOST;
+      return html`${repeat(runs, ({ id }) => id, entry)}
+        <button ?hidden=${!hasMore} @click=${this.#showMore}>${say.more}</button>`;
+    });
+    return page(say.title, say.about, body);
   }
 }
 

@@ -15,7 +15,7 @@ const say = words({
   en: {
     compacted: (from: string, to: string) => `Earlier messages were summarised: ${from} to ${to} tokens.`,
   },
-  zh: { compacted: (from: string, to: string) => `较早的消息已压缩：从 ${from} 词元减至 ${to} 词元。` },
+  zh: { compacted: (from: string, to: string) => `较早的消息已压缩：从 ${from} token 减至 ${to} token。` },
 });
 
 /** A run that has not ended. */

@@ -54,7 +54,9 @@ function one(token: MarkedToken): unknown {
     case "blockquote":
       return html`<blockquote>${all(token.tokens)}</blockquote>`;
     case "list": {
-      const items = token.items.map((item) => html`<li>${all(item.tokens)}</li>`);
+      const items = token.items.map(
+        (item) => html`<li class=${item.task ? "task" : ""}>${all(item.tokens)}</li>`,
+      );
       return token.ordered ? html`<ol start=${token.start}>${items}</ol>` : html`<ul>${items}</ul>`;
     }
     case "checkbox":

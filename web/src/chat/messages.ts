@@ -30,6 +30,7 @@ const say = words({
 /** The lines that the agent adds to a message for the model's sake. */
 const ATTACHED_FILE = /^\[Attached file, saved as .*\/(.+)\]$/;
 const SENDER = /^\[From "(.*?)", id [^\n]*\]\n/;
+const OCCASION = /^\[(?:The scheduled job|The event) "(.*)"\. Nobody is here to ask\.[^\n]*\]\n/;
 
 /** One thing in the conversation. The view puts them in order of time. */
 export interface Entry {
@@ -87,7 +88,7 @@ function userBlock(block: Block) {
   if (file) return fileChip(file[1]);
   const action = canvasAction(block.text);
   if (action) return action;
-  const [line = "", sender] = SENDER.exec(block.text) ?? [];
+  const [line = "", sender] = SENDER.exec(block.text) ?? OCCASION.exec(block.text) ?? [];
   return html`${sender ? html`<span class="muted small" title=${line}>${visible(sender)}</span>` : nothing}
     <p class="bubble verbatim" dir="auto">${block.text.slice(line.length)}</p>`;
 }

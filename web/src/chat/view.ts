@@ -21,7 +21,7 @@ import { attempt } from "../ui/toast.ts";
 import type { Composer } from "./composer.ts";
 import { Conversation, type Run } from "./conversation.ts";
 import { entriesOf, failure, fileChip, fromUser, reply, thinking } from "./messages.ts";
-import { fullKey, nameAfter, newKey } from "./naming.ts";
+import { fullKey, nameAfter, newKey, titleOf } from "./naming.ts";
 import { type Unsent, unsent, withdraw } from "./outbox.ts";
 import { welcome } from "./welcome.ts";
 
@@ -33,7 +33,6 @@ const isNearEnd = ({ scrollHeight, scrollTop, clientHeight }: Element) =>
 
 const say = words({
   en: {
-    title: "Chat",
     earlier: "Show earlier messages",
     latest: "Go to the latest message",
     working: "Working…",
@@ -46,7 +45,6 @@ const say = words({
     choose: "Choose one",
   },
   zh: {
-    title: "对话",
     earlier: "显示更早的消息",
     latest: "跳到最新消息",
     working: "处理中…",
@@ -95,6 +93,15 @@ export class Chat extends AppElement {
     this.isAtEnd = true;
     this.#canvas.value = undefined;
     this.#canvas.refresh();
+  }
+
+  updated() {
+    this.dispatchEvent(new CustomEvent("titled", { detail: this.#title, bubbles: true }));
+  }
+
+  get #title() {
+    const { key, session } = this.#conversation;
+    return titleOf(session ?? { key });
   }
 
   async #loadCanvas() {
@@ -160,7 +167,7 @@ export class Chat extends AppElement {
     return keyed(
       key,
       html`<div class="chat" @dragover=${this.#drop} @drop=${this.#drop}>
-        <h1 class="unseen">${say.title}</h1>
+        <h1 class="unseen">${this.#title}</h1>
         <div class="scroller" @scroll=${this.#scrolled} ${ref(this.#watch)}>
           <div class="column" @click=${this.#clicked}>${this.#transcript()}</div>
         </div>

@@ -141,7 +141,7 @@ export class Files extends AppElement {
             ),
             more(result.truncated),
             html`<form class="row" @submit=${create}>
-          <input name="name" required pattern=".*[^\\/\\s]\\s*" autocomplete="off" aria-label=${say.newName} placeholder=${say.newName} />
+          <input name="name" class="grow" required pattern=".*[^\\/\\s]\\s*" autocomplete="off" aria-label=${say.newName} placeholder=${say.newName} />
           <button>${icon("plus")}${say.create}</button>
         </form>`,
           ],

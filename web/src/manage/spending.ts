@@ -48,7 +48,7 @@ const say = words({
     period: "时间范围",
     periods: { 7: "7 天", 30: "30 天", 90: "90 天" },
     measure: "指标",
-    measures: { costUsd: "费用", tokens: "Token 数" },
+    measures: { costUsd: "费用", tokens: "Token" },
     today: "今天",
     of: { costUsd: (limit) => `/ ${limit}`, tokens: (limit) => `/ ${limit} token` },
     total: "本期合计",
@@ -88,6 +88,7 @@ const FORMATS: Record<Measure, (amount: number) => string> = {
     amount.toLocaleString(locale, {
       style: "currency",
       currency: "USD",
+      currencyDisplay: "narrowSymbol",
       maximumFractionDigits: amount < 0.1 ? 4 : 2,
     }),
   tokens: (amount) => amount.toLocaleString(locale, { notation: "compact" }),

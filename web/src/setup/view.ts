@@ -17,6 +17,7 @@ const say = words({
     title: "Model",
     about:
       "Choose the model that Moltbot thinks with. Your messages go to that provider, and your key stays in the config on the gateway's machine.",
+    current: "In use now: ",
     hosted: "A hosted provider",
     local: "Your own server",
     other: "Other",
@@ -34,6 +35,7 @@ const say = words({
     welcome: "欢迎使用 Moltbot",
     title: "模型",
     about: "请选择 Moltbot 使用的模型。你的消息会发送给该服务商，密钥保存在网关所在电脑的配置文件中。",
+    current: "当前使用：",
     hosted: "云端服务商",
     local: "自己的服务器",
     other: "其他",
@@ -77,6 +79,10 @@ export class Setup extends AppElement {
   @state() accessor isTesting = false;
   @state() accessor error = "";
   readonly #providers = new Query(this, () => gateway.call("models.providers", {}));
+  readonly #current = new Query(
+    this,
+    async () => (await gateway.call("sessions.list", { limit: 1 })).defaults,
+  );
 
   async #submit(event: SubmitEvent) {
     event.preventDefault();
@@ -97,10 +103,12 @@ export class Setup extends AppElement {
   }
 
   render() {
+    const { model, modelProvider } = this.#current.value ?? {};
     return html`<form class="page" @submit=${this.#submit}>
       <header class="stack">
         <h1>${this.isFirstRun ? say.welcome : say.title}</h1>
         <p class="muted">${say.about}</p>
+        ${model ? html`<p>${say.current}<code>${modelProvider}/${model}</code></p>` : nothing}
       </header>
       ${this.#providers.render((all) => [
         this.#choices(

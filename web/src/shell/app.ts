@@ -23,6 +23,8 @@ export class App extends AppElement {
   @state() accessor route = currentRoute();
   /** On a narrow screen, where the sidebar covers the view. */
   @state() accessor isMenuOpen = false;
+  /** What the view calls itself in a `titled` event, if its row's title says too little. */
+  @state() accessor heading = "";
   /** Once in, the page stays up while the connection is away. */
   #isSignedIn = false;
 
@@ -44,8 +46,16 @@ export class App extends AppElement {
 
   #show() {
     this.route = currentRoute();
-    document.title = `${this.#view.title} · Moltbot`;
+    this.heading = "";
     attempt(this.#view.load());
+  }
+
+  updated() {
+    document.title = `${this.heading || this.#view.title} · Moltbot`;
+  }
+
+  #titled({ detail }: CustomEvent<string>) {
+    this.heading = detail;
   }
 
   async #setMenu(isOpen: boolean) {
@@ -69,12 +79,12 @@ export class App extends AppElement {
       <div class="stage" ?inert=${this.isMenuOpen}>
         <header class="top-bar">
           ${iconButton("menu", say.menu, () => this.#setMenu(true))}
-          <strong>Moltbot</strong>
+          <strong class="clip">${this.heading || "Moltbot"}</strong>
           <a class="button plain square" href=${href("chat", "new")} aria-label=${say.newChat}>${icon("edit")}</a>
         </header>
         <div role="status">${gateway.isOnline ? nothing : html`<p class="away">${say.away}</p>`}</div>
         <molt-node-display></molt-node-display>
-        <main tabindex="-1">${this.#view.render(this.route.argument)}</main>
+        <main tabindex="-1" @titled=${this.#titled}>${this.#view.render(this.route.argument)}</main>
         ${this.#view.id === "chat" ? nothing : html`<molt-approvals></molt-approvals>`}
       </div>
     `;
