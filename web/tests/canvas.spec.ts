@@ -206,6 +206,16 @@ test("a page cannot signal out through WebRTC", async ({ page, model, moltbot })
   stun.close();
 });
 
+/** The single words that have been squeezed onto two lines. */
+function brokenWords(surface: Element) {
+  const words = [...surface.querySelectorAll("a2ui-basic-text p")].filter((it) =>
+    /^\w+$/.test(it.textContent ?? ""),
+  );
+  const isBroken = (it: Element) =>
+    it.clientHeight > 1.5 * Number.parseFloat(getComputedStyle(it).lineHeight);
+  return words.filter(isBroken).map((it) => it.textContent);
+}
+
 test("the specification's examples are drawn", async ({ page, model }) => {
   test.slow();
   const catalogs = "node_modules/@a2ui/web_core/src/v0_9/schemas/catalogs";
@@ -230,6 +240,7 @@ test("the specification's examples are drawn", async ({ page, model }) => {
     await expect.soft(surface.locator("a2ui-basic-text").first(), name).not.toBeEmpty();
     expect.soft(await surface.getByRole("alert").allTextContents(), name).toEqual([]);
     expect.soft(await surface.innerText(), name).not.toMatch(/undefined|\[object|NaN|Error|Loading/);
+    expect.soft(await surface.evaluate(brokenWords), name).toEqual([]);
     if (process.env.SHOTS) await surface.screenshot({ path: `${process.env.SHOTS}/example-${name}.png` });
   }
 });
