@@ -65,7 +65,7 @@ impl Snapshot {
                 return Ok(Vec::new());
             }
             let mut select = self.connection.prepare(&format!("SELECT {columns} FROM {table}"))?;
-            let names: Vec<String> = select.column_names().into_iter().map(str::to_owned).collect();
+            let names: Vec<String> = select.column_names().map(str::to_owned).collect();
             let rows = select.query_map([], |row| {
                 let cell = |(index, name): (usize, &String)| Ok((name.clone(), json(row.get_ref(index)?)));
                 names.iter().enumerate().map(cell).collect::<rusqlite::Result<Value>>()

@@ -82,6 +82,9 @@ fn run(profile: Option<&str>, command: Option<Command>) -> anyhow::Result<ExitCo
     start_logging(is_service);
 
     let paths = Paths::resolve(profile)?;
+    if !matches!(command, Some(Command::Import(_))) {
+        commands::import::open_in_place(&paths)?;
+    }
     let config = match (Config::load(paths.clone()), &command) {
         // These are how the owner learns what a broken config has done to a gateway.
         (Err(_), Some(Command::Health(_) | Command::Logs(_) | Command::Status(_))) => {

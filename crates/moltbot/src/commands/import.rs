@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use anyhow::ensure;
 use moltbot_config::{Config, Paths};
 use moltbot_gateway::Running;
-use moltbot_import::Options;
+use moltbot_import::{Error, Options};
 
 use crate::{records, terminal};
 
@@ -35,6 +35,9 @@ pub async fn run(args: Args, config: Config) -> anyhow::Result<ExitCode> {
         "the gateway is running; stop it, import, and start it again"
     );
     let import = move || {
+        if !dry_run && folder.canonicalize().ok() != paths.state_dir().canonicalize().ok() {
+            open_in_place(&paths)?;
+        }
         let ask = |app: &str, ids: &[String]| if dry_run || json { None } else { ask_owner(app, ids) };
         moltbot_import::import(
             &folder,
@@ -50,20 +53,22 @@ pub async fn run(args: Args, config: Config) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// Imports our own state folder if the first Moltbot wrote it. If that fails, the commands that mend it still work.
-pub fn open_in_place(paths: &Paths) {
+/// Imports our own state folder if the first Moltbot wrote it, so that nothing changes it before its backup.
+pub fn open_in_place(paths: &Paths) -> Result<(), Error> {
     if !moltbot_import::awaits_import(paths) {
-        return;
+        return Ok(());
     }
-    let (folder, options) =
-        (paths.state_dir(), Options { is_dry_run: false, owners: &[], ask_owner: &|_, _| None });
+    let folder = paths.state_dir();
+    let options = Options { is_dry_run: false, owners: &[], ask_owner: &|_, _| None };
     match moltbot_import::import(folder, paths, &options) {
         Ok(report) => terminal::tell(report),
-        Err(error) => terminal::tell(format_args!(
-            "warning: {error}\nOnce that is mended, run `moltbot import {}`.",
-            folder.display()
-        )),
+        // The commands that mend a config must still work.
+        Err(error @ (Error::Config(_) | Error::Unusable(_))) => {
+            terminal::tell(format_args!("warning: {} is not imported yet: {error}", folder.display()));
+        }
+        Err(error) => return Err(error),
     }
+    Ok(())
 }
 
 fn ask_owner(app: &str, ids: &[String]) -> Option<String> {
