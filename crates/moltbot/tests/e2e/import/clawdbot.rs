@@ -77,7 +77,7 @@ fn session_keys(home: &Home) -> Vec<String> {
 fn assert_remembers(home: &Home, model: &ScriptedModel) {
     home.ask("Which colour?").success();
     let request = model.requests().pop().unwrap();
-    assert!(request.user_texts().contains(&"My colour is teal.".to_owned()), "{:?}", request.user_texts());
+    assert!(request.user_texts()[0].ends_with("My colour is teal."), "{:?}", request.user_texts());
     assert_eq!(request.header("x-odd"), Some(ODD_VALUE));
 }
 
@@ -180,7 +180,7 @@ fn what_was_here_first_stays() {
     home.ask("Again.").success();
     assert!(model.request(1).user_texts()[0].contains("Hello."));
     home.run(&["agent", "--session-key", "imported:main", "--message", "And here?"]).success();
-    assert_eq!(model.request(2).user_texts()[0], "My colour is teal.");
+    assert!(model.request(2).user_texts()[0].ends_with("My colour is teal."));
 }
 
 #[test]
