@@ -274,7 +274,11 @@ impl Reader<'_> {
         for Unread { node, known } in unread {
             let keys = node.place.keys();
             let Some((&key, parents)) = keys.split_last() else { continue };
-            if !is_credential(key) && !OTHERS_KEYS.split_whitespace().any(|known| known == key) {
+            if written.would_be_narrowed_by(key, &node.to_json()) {
+                return Err(node
+                    .place
+                    .says("is a rule of access that is not read here, so this account lets nobody in"));
+            } else if !is_credential(key) && !OTHERS_KEYS.split_whitespace().any(|known| known == key) {
                 let others = SECRET_KEYS.into_iter().chain(OTHERS_KEYS.split_whitespace());
                 match suggestions::nearest(key, known.iter().copied().chain(others)) {
                     Some(meant) if suggestions::restricts(parents, meant) => {

@@ -98,6 +98,15 @@ struct Dm {
 }
 
 impl Written {
+    /// Whether a key that nothing reads where it stands asks for less access than these rules give.
+    pub fn would_be_narrowed_by(&self, key: &str, value: &serde_json::Value) -> bool {
+        match (key, value.as_str()) {
+            (_, Some("open")) => false,
+            ("groupPolicy", Some("allowlist")) => self.group_policy == GroupPolicy::Open,
+            _ => matches!(key, "groupPolicy" | "dmPolicy" | "groupAllowFrom"),
+        }
+    }
+
     pub fn resolve(self, app: &str) -> ChatRules {
         let allow_from = self.allow_from.or(self.dm.allow_from).unwrap_or_default();
         // Configs for these two apps count on `allowFrom` standing in for `groupAllowFrom`.

@@ -47,6 +47,10 @@ impl ConfigFile<'_> {
 
     /// Sets `key`, and changes no other byte but a comma. One past the end of a list adds to it.
     pub fn set(&self, key: &Key, value: &Value) -> Result<Draft, Error> {
+        if self.text().is_some_and(|text| text.trim().is_empty()) {
+            // A gateway keeps its last good config over an emptied file, and would give that up for this one.
+            return Err(Diagnostic::new(self.path(), None, document::EMPTY_FILE).into());
+        }
         let mut text = self.text().unwrap_or_default().to_owned();
         if Source::parse(self.path(), &text)?.is_none() {
             text += if text.is_empty() || text.ends_with('\n') { "{\n}\n" } else { "\n{\n}\n" };

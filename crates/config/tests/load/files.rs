@@ -97,7 +97,8 @@ fn published_configs_load() {
             assert!(home.error().starts_with("moltbot.json:1: not valid JSON5"), "{}", home.error());
         } else {
             let config = home.load_in("").unwrap_or_else(|error| panic!("{}: {error}", path.display()));
-            assert!(config.warnings.len() <= 3, "{}: {:#?}", path.display(), home.warnings());
+            let is_taken_for_a_slip = config.warnings.iter().any(|it| it.message.contains("did you mean"));
+            assert!(!is_taken_for_a_slip, "{}: {:#?}", path.display(), home.warnings());
         }
     }
 }

@@ -127,6 +127,8 @@ fn set_starts_a_strict_file_and_mends_a_broken_one() {
     let saved: Value = serde_json::from_str(&home.read(home.config_path())).unwrap();
     assert_eq!(saved, json!({"models": {"providers": {"my.box": {"apiKey": "sk-piped"}}}}));
 
+    home.write_config("");
+    assert!(config(&home, &["set", "gateway.port", "1"]).failure().contains("is empty"));
     home.write_config("{\n  gateway: { port: 'many' },\n}");
     assert!(config(&home, &["validate"]).failure().contains("moltbot.json:2: gateway.port"));
     config(&home, &["set", "gateway.port", "1"]).success();
@@ -150,10 +152,18 @@ fn a_slip_gets_a_suggestion_and_never_opens_access() {
     check("{ session: { sendpolicy: { default: 'deny' } } }", 1, "did you mean `sendPolicy`?");
     check("{ agents: { defaults: { sandbox: { mod: 'all' } } } }", 1, "did you mean `mode`?");
 
-    let home =
-        with_text("{ channels: { telegram: { botToken: '1:a', groups: { '*': { alowFrom: [1] } } } } }");
-    let accounts = home.run(&["channels", "list", "--json"]).success();
-    assert!(accounts.contains("this account lets nobody in"), "{accounts}");
+    for (rule, is_closed) in [
+        ("alowFrom: [1]", true),
+        ("groupPolicy: 'disabled'", true),
+        ("groupPolicy: 'open'", false),
+        ("tools: {}", false),
+    ] {
+        let home = with_text(&format!(
+            "{{ channels: {{ telegram: {{ botToken: '1:a', groups: {{ '*': {{ {rule} }} }} }} }} }}"
+        ));
+        let accounts = home.run(&["channels", "list", "--json"]).success();
+        assert_eq!(accounts.contains("this account lets nobody in"), is_closed, "{rule}: {accounts}");
+    }
 }
 
 #[test]

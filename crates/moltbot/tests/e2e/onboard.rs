@@ -63,6 +63,8 @@ fn a_newcomer_gets_from_nothing_to_the_first_conversation_and_is_the_owner_on_th
     for (key, outcome) in [("sk-wrong", "nothing was saved"), ("sk-right", "It answered")] {
         assert!(!home.config_path().exists());
         newcomer.answers("Provider [", "other");
+        newcomer.answers("Address", "localhost:1");
+        newcomer.sees("Write it in full");
         newcomer.answers("Address", &format!("{}/v1", model.url()));
         newcomer.answers("API key (", key);
         newcomer.answers("Model: ", "model");

@@ -35,7 +35,7 @@ case "$*" in
         start "$({
             sed -n 's|^    <key>\(.*\)</key><string>\(.*\)</string>|"\1=\2"|p' "$3"
             sed -n 's|.*<array><string>\(.*\)</string><string>\(.*\)</string>.*|"\1" \2|p' "$3"
-        } | sed 's/&amp;/\&/g; s/&lt;/</g' | tr '\n' ' ')" ;;
+        } | sed 's/&lt;/</g; s/&gt;/>/g; s/&amp;/\&/g' | tr '\n' ' ')" ;;
 esac
 "#;
 
@@ -126,6 +126,13 @@ fn keys_in_the_shell_are_named_and_reach_the_service_outside_its_file() {
     assert!(
         output.stderr.contains("GROQ_API_KEY, MY_KEY.") && output.stderr.contains("--copy-env"),
         "{output:?}"
+    );
+    assert!(
+        service
+            .0
+            .run(&["configure", "--auth-choice", "skip"])
+            .stderr
+            .contains("the background service lacks")
     );
     assert_eq!(service.read(".moltbot/.env"), "# mine\r\nOLD=1");
 

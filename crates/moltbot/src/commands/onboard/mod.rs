@@ -19,7 +19,7 @@ use serde_json::Value;
 use self::model_flags::ModelFlags;
 use super::{channels, service, setup, start};
 use crate::records::{print, show_path};
-use crate::service::Service;
+use crate::service::{Launch, Service};
 use crate::terminal::{self, ask};
 
 /// The first thing that a new agent hears. Its `BOOTSTRAP.md` has it take things from there.
@@ -109,7 +109,7 @@ pub async fn run(args: Args, config: Config) -> anyhow::Result<ExitCode> {
     let mut wizard = Wizard::new(args, config)?;
     if wizard.may_ask {
         terminal::tell(
-            "Welcome to Moltbot. Enter takes the answer in [brackets]. You can leave with Ctrl-C, and run this again.",
+            "Welcome to Moltbot. Enter takes the answer in [brackets].\nYou can leave with Ctrl-C, and run this again.",
         );
     }
     peer::offer_import(&mut wizard)?;
@@ -121,9 +121,7 @@ pub async fn run(args: Args, config: Config) -> anyhow::Result<ExitCode> {
         print("\nDone. Run `moltbot` to chat, and `moltbot configure` to change any of this.")?;
         return Ok(ExitCode::SUCCESS);
     }
-    terminal::tell(
-        "\nDone. From now on `moltbot` opens this chat, and `moltbot configure` changes these settings.\n",
-    );
+    terminal::tell("\nDone. `moltbot` opens this chat, and `moltbot configure` changes these settings.\n");
     let is_new = config.default_agent().workspace.join("BOOTSTRAP.md").exists();
     start::chat_here(&config, is_new.then_some(GREETING)).await
 }
@@ -206,11 +204,29 @@ impl Wizard {
             terminal::tell(format_args!("\n── {} ──", step.title()));
         }
         match step {
-            Step::Model => model::set_up(self).await,
+            Step::Model => {
+                model::set_up(self).await?;
+                self.warn_of_keys_that_the_service_lacks()
+            }
             Step::Workspace => self.workspace(),
             Step::Channels => chat_app::set_up(self).await,
             Step::Daemon => self.daemon().await,
         }
+    }
+
+    /// The model was tested with this shell's keys.
+    fn warn_of_keys_that_the_service_lacks(&self) -> anyhow::Result<()> {
+        if self.args.install_daemon || !Service::of(&self.config).is_ok_and(|service| service.is_installed())
+        {
+            return Ok(());
+        }
+        let names = self.config.variables_missing_from(&Launch::new(&self.config, None)?.env())?.join(", ");
+        if !names.is_empty() {
+            terminal::tell(format_args!(
+                "warning: the background service lacks {names}; mend that with `moltbot gateway install --copy-env`"
+            ));
+        }
+        Ok(())
     }
 
     fn workspace(&mut self) -> anyhow::Result<()> {
@@ -219,7 +235,7 @@ impl Wizard {
             return self.move_into(self.args.workspace.clone().unwrap_or_else(present));
         }
         terminal::tell(
-            "The agent keeps its notes here, and works on files here without asking. Anywhere else it asks.",
+            "The agent keeps its notes here, and works on files here without asking.\nAnywhere else it asks.",
         );
         loop {
             let present = show_path(&self.config, &self.config.default_agent().workspace);
@@ -269,7 +285,7 @@ impl Wizard {
             return Ok(());
         }
         terminal::tell(
-            "Chat apps and reminders work while the gateway runs. Without a service, that is while `moltbot` is open.",
+            "Chat apps and reminders work while the gateway runs.\nWithout a service, that is while `moltbot` is open.",
         );
         let Ok(service) = Service::of(config) else {
             terminal::tell("This machine has neither systemd nor launchd, so there is none to install.");

@@ -5,6 +5,7 @@ use moltbot_config::{Config, ConfigFile};
 use moltbot_models::{Api, PRESETS, Preset};
 use moltbot_protocol::{ClientError, ModelsTest};
 use serde_json::{Value, json};
+use url::Url;
 
 use super::Wizard;
 use crate::link::Link;
@@ -82,22 +83,40 @@ fn interview(config: &Config, position: &mut usize) -> anyhow::Result<Option<Cho
     let variable = preset.and_then(|preset| preset.key_variable);
     let address = match variable {
         Some(_) => None,
-        None => Some(ask::text("Address, as http://HOST:PORT/v1", address_of(config, provider))?),
+        None => Some(ask_for_address(address_of(config, provider))?),
     };
     let keeps_address = address.is_none() || address.as_deref() == address_of(config, provider);
     let is_saved =
         keeps_address && config.providers.get(provider).is_some_and(|saved| saved.api_key.is_some());
     let otherwise = match variable {
-        _ if is_saved => "; Enter keeps the saved one".to_owned(),
-        Some(name) if config.env.get(name).is_some() => format!("; Enter uses {name}"),
-        Some(_) => String::new(),
-        None => "; Enter if it needs none".to_owned(),
+        _ if is_saved => Some("keeps the saved one".to_owned()),
+        Some(name) => config.env.get(name).map(|_| format!("uses {name}")),
+        None => Some("if it needs none".to_owned()),
     };
-    let key = Some(ask::secret(&format!("API key (not shown{otherwise})"))?).filter(|key| !key.is_empty());
+    let key = match otherwise {
+        Some(otherwise) => ask::secret(&format!("API key (not shown; Enter {otherwise})"))?,
+        None => {
+            terminal::tell(format_args!(
+                "Create a key in {provider}'s console for developers, and paste it here."
+            ));
+            ask::secret("API key (not shown)")?
+        }
+    };
+    let key = Some(key).filter(|key| !key.is_empty());
     let present =
         config.default_model().ok().filter(|model| model.provider == provider).map(|model| model.id);
     let id = ask::text("Model", present.as_deref().or(preset.and_then(|preset| preset.default_model)))?;
     Ok(Some(Choice { provider: provider.to_owned(), id: Some(id), key, address, api: None }))
+}
+
+fn ask_for_address(usual: Option<&str>) -> anyhow::Result<String> {
+    loop {
+        let address = ask::text("Address", usual)?;
+        if Url::parse(&address).is_ok_and(|url| matches!(url.scheme(), "http" | "https")) {
+            return Ok(address);
+        }
+        terminal::tell("Write it in full, as in http://127.0.0.1:8080/v1 or https://example.org/v1.");
+    }
 }
 
 fn address_of<'a>(config: &'a Config, provider: &str) -> Option<&'a str> {
