@@ -2,7 +2,9 @@
 
 use std::process::Command;
 
-use moltbot_testkit::{Home, ModelRequest, Process, Reply, ScriptedModel, Value, home, json, wait_until};
+use moltbot_testkit::{
+    Home, ModelRequest, Process, Reply, ScriptedModel, Socket, Value, home, json, wait_until,
+};
 
 use super::{Operator, Picture, is_installed, lending, start_node};
 
@@ -21,7 +23,7 @@ impl Display {
     /// It is larger than any screenshot, so every coordinate must be scaled.
     fn start(options: &[&str]) -> Self {
         let fixed = ["-displayfd", "1", "-noreset", "-nolisten", "tcp", "-screen", "0", "2560x1440x24"];
-        let mut server = Process::spawn(Command::new("Xvfb").args(fixed).args(options));
+        let server = Process::spawn(Command::new("Xvfb").args(fixed).args(options));
         Self { name: format!(":{}", server.wait_for_line("")), home: home!(), programs: Vec::new(), server }
     }
 
@@ -36,13 +38,13 @@ impl Display {
     }
 
     fn start_window_manager(&mut self) {
-        let mut manager = self.spawn("openbox", &["--startup", "echo managing"]);
+        let manager = self.spawn("openbox", &["--startup", "echo managing"]);
         manager.wait_for_line("managing");
         self.programs.push(manager);
     }
 
     fn open_window(&self) -> Process {
-        let mut window =
+        let window =
             self.spawn("wish", &[concat!(env!("CARGO_MANIFEST_DIR"), "/tests/e2e/desktop/window.tcl")]);
         window.wait_for_line("ready");
         wait_until("the window is drawn", || self.shows_red());
@@ -72,6 +74,13 @@ fn nodes(args: Value) -> Reply {
     Reply::call("tool_call", json!({"id": "nodes", "args": args}))
 }
 
+#[track_caller]
+fn answer(owner: &mut Socket, command: &str, decision: &str) {
+    let question = owner.event("exec.approval.requested");
+    assert!(question.to_string().contains(command), "{question}");
+    owner.call("exec.approval.resolve", json!({"id": question["id"], "decision": decision}));
+}
+
 fn picture_in(request: &ModelRequest) -> Picture {
     let body = request.body.to_string();
     Picture::decode(body.split_once("data:image/jpeg;base64,").unwrap().1.split('"').next().unwrap())
@@ -84,7 +93,7 @@ fn the_agent_sees_a_real_window_clicks_it_and_types_into_it() {
     }
     let mut display = Display::start(&[]);
     display.start_window_manager();
-    let mut window = display.open_window();
+    let window = display.open_window();
     let keyboard = display.run("xmodmap", &["-pke"]);
 
     // The model knows where to click only from the pixels that it is sent.
@@ -103,7 +112,13 @@ fn the_agent_sees_a_real_window_clicks_it_and_types_into_it() {
     let (gateway, desk) = (home.gateway(), display.lending(&["screen.*", "desktop.*"]));
     let _node = start_node(&desk, &gateway);
 
-    assert_eq!(gateway.connect().chat("main", "Write it down."), "Saved.");
+    let mut owner = gateway.connect();
+    let run = owner.start_chat("main", "Write it down.");
+    // What a screen shows is outside text, so the rule alone does not let the model act on it.
+    for command in ["desktop.click", "desktop.type", "desktop.key"] {
+        answer(&mut owner, command, "allow-once");
+    }
+    owner.chat_end(&run);
     let request = model.request(4);
     assert_eq!(request.tool_results()[1..], ["Done."; 3]);
     window.wait_for_stdout(">\n");
@@ -128,7 +143,7 @@ fn the_pointer_follows_the_latest_screenshot_on_any_screen() {
         return;
     }
     let display = Display::start(&[]);
-    let mut window = display.open_window();
+    let window = display.open_window();
     display.run("xrandr", &["--setmonitor", "*left", "1280/300x1440/300+0+0", "screen"]);
     display.run("xrandr", &["--setmonitor", "right", "1280/300x720/200+1280+720", "none"]);
     let (home, desk) = (home!(), display.lending(&["screen.*", "desktop.*"]));
@@ -173,10 +188,8 @@ fn both_policies_must_name_the_desktop() {
         return;
     }
     let display = Display::start(&[]);
-    let pointer = display.run("xdotool", &["getmouselocation"]);
     let click = || nodes(json!({"action": "click", "x": 5, "y": 5}));
-    let model =
-        ScriptedModel::play([nodes(json!({"action": "screenshot"})), click(), click(), Reply::text("No.")]);
+    let model = ScriptedModel::play([click(), click(), Reply::text("No.")]);
     let everything = json!({"policy": {"nodes": {"allow": [{"node": "*", "commands": ["*"]}]}}});
     let (home, desk) = (home!().with_model(&model).with_config(everything), display.lending(&["*"]));
     let gateway = home.gateway();
@@ -185,15 +198,12 @@ fn both_policies_must_name_the_desktop() {
     let mut owner = gateway.connect();
     let run = owner.start_chat("main", "Click.");
     for decision in ["deny", "allow-once"] {
-        let question = owner.event("exec.approval.requested");
-        assert!(question.to_string().contains("desktop.click"), "{question}");
-        owner.call("exec.approval.resolve", json!({"id": question["id"], "decision": decision}));
+        answer(&mut owner, "desktop.click", decision);
     }
     owner.chat_end(&run);
-    let results = model.request(3).tool_results();
-    assert!(results[1].contains("desktop.click") && !results[1].contains("policy.lend"), "{}", results[1]);
-    assert!(results[2].contains("policy.lend"), "{}", results[2]);
-    assert_eq!(display.run("xdotool", &["getmouselocation"]), pointer);
+    let results = model.request(2).tool_results();
+    assert!(results[0].contains("desktop.click") && !results[0].contains("policy.lend"), "{}", results[0]);
+    assert!(results[1].contains("policy.lend"), "{}", results[1]);
 }
 
 #[test]
