@@ -18,8 +18,8 @@ class Capture extends AudioWorkletProcessor {
   /** How far past `#previous` the next sample lies, in the input's samples. */
   #ahead = 0;
 
-  process([[sound = []] = []]: Float32Array[][]) {
-    for (const sample of sound) {
+  process([channels]: Float32Array[][]) {
+    for (const sample of channels[0] ?? []) {
       for (; this.#ahead < 1; this.#ahead += sampleRate / RATE) {
         this.#add(this.#previous + (sample - this.#previous) * this.#ahead);
       }
