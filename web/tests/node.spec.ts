@@ -97,10 +97,14 @@ test("the camera shows while it is open, and closes at a no, in the background a
   await lend(page, moltbot, "Camera", "Location");
   const preview = notice(page, "Moltbot is using the camera").locator("video");
 
+  // The open menu puts the rest of a phone's page out of reach.
+  await page.setViewportSize({ width: 390, height: 800 });
+  await page.getByRole("button", { name: "Menu" }).click();
   const declined = invoke(moltbot, "camera.snap", { delayMs: 10_000 });
   await expect(preview).toBeVisible();
   await page.getByRole("button", { name: "Don't send" }).click();
   expect(await declined).toContain("DECLINED");
+  await page.getByRole("link", { name: "This device" }).click();
 
   const left = invoke(moltbot, "camera.snap", { delayMs: 10_000 });
   await expect(preview).toBeVisible();
@@ -120,6 +124,24 @@ test("the camera shows while it is open, and closes at a no, in the background a
   expect(await invoke(moltbot, "camera.snap", { deviceId: "none" })).toContain("CAMERA_UNAVAILABLE");
   const coarse = await invoke(moltbot, "location.get", { desiredAccuracy: "coarse" });
   expect(coarse).toMatchObject({ lat: 48.21, lon: 16.37, accuracyMeters: 1000 });
+});
+
+test("a photo is taken by the device that has a camera", async ({ page, browser, moltbot }) => {
+  await lend(page, moltbot, "Camera");
+  const desktop = await browser.newPage();
+  await desktop.addInitScript(() => {
+    navigator.mediaDevices.enumerateDevices = async () => [];
+  });
+  const { ticket } = await moltbot.call("device.pair.invite");
+  await desktop.goto(new URL(`#ticket=${ticket}`, moltbot.link).href);
+  await desktop.getByRole("link", { name: "This device" }).click();
+  await desktop.getByRole("checkbox", { name: "Camera" }).check();
+  await expect(desktop.getByText("No camera found")).toBeVisible();
+  await expect(desktop.getByText("Connected")).toBeVisible();
+
+  expect(await invoke(moltbot, "camera.snap")).toMatchObject({ format: "jpg" });
+  await expect(notice(page, "Moltbot took a photo")).toBeVisible();
+  await desktop.close();
 });
 
 test("a permission that the browser takes away is reported, and so is its return", async ({
@@ -172,7 +194,7 @@ test("a notification reaches the system from a background tab", async ({ page, m
   expect(await invoke(moltbot, "system.notify")).toContain("needs a title or a body");
 });
 
-test("the canvas shows the agent's page, and only a link to another site", async ({
+test("the canvas shows the agent's page and surfaces, and only a link to another site", async ({
   page,
   moltbot,
   model,
@@ -180,11 +202,23 @@ test("the canvas shows the agent's page, and only a link to another site", async
   moltbot.write("canvas/index.html", "<h1>Shopping list</h1>");
   await lend(page, moltbot, "Canvas");
   await page.getByRole("link", { name: "New chat" }).click();
-  model.reply(tool("canvas", { action: "present", node: (await nodes(moltbot))[0].nodeId })).reply("There.");
+  const [{ nodeId: node }] = await nodes(moltbot);
+  model.reply(tool("canvas", { action: "present", node })).reply("There.");
   await send(page, "Put the list on my phone.");
   const canvas = page.getByRole("region", { name: "Canvas" });
   await expect(canvas.frameLocator("iframe").frameLocator("iframe").getByText("Shopping list")).toBeVisible();
   await look(page, "node-canvas");
+
+  const surfaceId = "note";
+  const catalogId = "https://a2ui.org/specification/v0_9/catalogs/basic/catalog.json";
+  const components = [{ id: "root", component: "Text", text: "Buy milk" }];
+  const messages = [
+    { version: "v0.9", createSurface: { surfaceId, catalogId } },
+    { version: "v0.9", updateComponents: { surfaceId, components } },
+  ];
+  model.reply(tool("canvas", { action: "a2ui_push", node, messages })).reply("Noted.");
+  await send(page, "And a note.");
+  await expect(canvas.frameLocator("iframe").getByText("Buy milk")).toBeVisible();
 
   const url = `http://${LAN_NAME}/recipe`;
   expect(await invoke(moltbot, "canvas.navigate", { url })).toEqual({ shownAs: "link" });

@@ -1,4 +1,4 @@
-// Shows, above every view, what the agent does with this device. The node takes commands only while this is there.
+// Shows, above every view, what the agent does with this device. The node takes commands only while its notices can show.
 
 import "./node.css";
 import "../canvas/inline.ts";
@@ -34,15 +34,28 @@ const say = words({
   },
 });
 
-@customElement("molt-node-display")
-export class Display extends AppElement {
-  #newest?: Notice;
-
+class OnScreen extends AppElement {
   connectedCallback() {
     super.connectedCallback();
     const redraw = () => this.requestUpdate();
     screen.addEventListener("change", redraw);
     this.whileShown(() => screen.removeEventListener("change", redraw));
+  }
+}
+
+@customElement("molt-node-canvas")
+export class Canvas extends OnScreen {
+  render() {
+    return screen.canvas ? keyed(screen.canvas, canvas(screen.canvas)) : nothing;
+  }
+}
+
+@customElement("molt-node-notices")
+export class Notices extends OnScreen {
+  #newest?: Notice;
+
+  connectedCallback() {
+    super.connectedCallback();
     this.whileShown(host.serve());
   }
 
@@ -57,8 +70,7 @@ export class Display extends AppElement {
 
   render() {
     const draw = (notice: Notice) => (notice.kind === "message" ? message(notice) : use(notice));
-    return html`${screen.canvas ? keyed(screen.canvas, canvas(screen.canvas)) : nothing}
-      <div class="node-notices" popover="manual">${repeat(screen.notices, (notice) => notice, draw)}</div>`;
+    return html`<div class="node-notices" popover="manual">${repeat(screen.notices, (notice) => notice, draw)}</div>`;
   }
 }
 

@@ -75,6 +75,7 @@ export class App extends AppElement {
         @click=${(event: Event) => (event.target as Element).closest("a") && this.#setMenu(false)}
         @keydown=${(event: KeyboardEvent) => event.key === "Escape" && this.#setMenu(false)}
       ></molt-sidebar>
+      <molt-node-notices></molt-node-notices>
       <div class="scrim" @click=${() => this.#setMenu(false)}></div>
       <div class="stage" ?inert=${this.isMenuOpen}>
         <header class="top-bar">
@@ -83,7 +84,7 @@ export class App extends AppElement {
           <a class="button plain square" href=${href("chat", "new")} aria-label=${say.newChat}>${icon("edit")}</a>
         </header>
         <div role="status">${gateway.isOnline ? nothing : html`<p class="away">${say.away}</p>`}</div>
-        <molt-node-display></molt-node-display>
+        <molt-node-canvas></molt-node-canvas>
         <main tabindex="-1" @titled=${this.#titled}>${this.#view.render(this.route.argument)}</main>
         ${this.#view.id === "chat" ? nothing : html`<molt-approvals></molt-approvals>`}
       </div>
