@@ -1,12 +1,9 @@
 //! The source's `.env` and its models' keys. Both end up as variables in our own `.env`.
 
 use std::collections::BTreeMap;
-use std::fs;
-use std::io::ErrorKind;
-use std::iter;
-use std::path::Path;
+use std::{io, iter};
 
-use moltbot_config::Env;
+use moltbot_config::{Config, Env};
 use moltbot_models::Preset;
 use serde_json::Value;
 
@@ -52,26 +49,18 @@ impl Variables {
         Ok(variables)
     }
 
-    /// What the process's variables and ours will come to.
+    /// Our variables as they will be, over those of the process.
     pub fn environment(&self) -> Env {
         let ours = self.all.iter().map(|(name, value)| (name.as_str(), value.as_str()));
-        Env::of_process().iter().chain(ours).collect()
+        ours.chain(Env::of_process().iter()).collect()
     }
 
-    pub fn save(&mut self, target: &mut Target) -> Result<()> {
-        let append = |file: &Path| {
-            let mut text = match fs::read_to_string(file) {
-                Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
-                read => read?,
-            };
-            if !text.is_empty() && !text.ends_with('\n') {
-                text.push('\n');
-            }
-            text.extend(self.added.iter().map(|name| format!("{name}={}\n", quoted(&self.all[name]))));
-            disk::write(file, text.as_bytes(), false)
-        };
-        if !self.added.is_empty() {
-            target.write(&disk::real(&target.paths.state_dir().join(".env")), append)?;
+    /// `config` was loaded with [`Self::environment`].
+    pub fn save(&mut self, config: &Config, target: &mut Target) -> Result<()> {
+        let names: Vec<_> = self.added.iter().map(String::as_str).collect();
+        if !names.is_empty() {
+            let file = disk::real(&config.env_file());
+            target.write(&file, |_| config.keep_variables(&names).map_err(io::Error::other))?;
         }
         self.seen.drain(..).for_each(|name| target.ledger.add(name));
         Ok(())
@@ -152,11 +141,4 @@ fn profiles(source: &Source, report: &mut Report) -> Vec<(String, Value)> {
         }
     }
     profiles
-}
-
-fn quoted(value: &str) -> String {
-    format!(
-        "\"{}\"",
-        value.replace('\\', "\\\\").replace('"', "\\\"").replace('$', "\\$").replace('\n', "\\n")
-    )
 }

@@ -70,7 +70,7 @@ pub fn import(folder: &Path, paths: &Paths, options: &Options<'_>) -> Result<Rep
 
     target.begin()?;
     let mut carry = || {
-        variables.save(&mut target)?;
+        variables.save(settings.config(), &mut target)?;
         named_files.iter().try_for_each(|(from, to)| files::copy(Kind::Keys, from, to, &mut target))?;
         settings.save(&named_files, &mut target)?;
         let config = settings.config();

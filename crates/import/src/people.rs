@@ -82,7 +82,7 @@ pub fn establish_owners(
     let pairings = target.read(pairings::list)?;
     let accounts = settings.config().channels.accounts.iter().filter(|account| account.is_enabled);
     for app in accounts.map(|account| account.key.app.clone()).collect::<BTreeSet<_>>() {
-        if !moltbot_channels::APPS.contains(&app.as_str()) && !Plugin::is_installed(settings.config(), &app) {
+        if !has_app(settings.config(), &app) {
             target.report.lose(format_args!("channels.{app}"), "Moltbot does not have this chat app");
             continue;
         }
@@ -118,6 +118,10 @@ pub fn establish_owners(
         }
     }
     Ok(())
+}
+
+pub fn has_app(config: &Config, app: &str) -> bool {
+    moltbot_channels::APPS.contains(&app.to_lowercase().as_str()) || Plugin::is_installed(config, app)
 }
 
 fn add_once(app: &str, id: &str, settings: &mut Settings, target: &mut Target) -> Result<()> {

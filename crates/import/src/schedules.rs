@@ -42,9 +42,9 @@ pub fn carry(source: &Source, config: &Config, target: &mut Target) -> Result<()
 
 fn read(source: &Source, report: &mut Report) -> Vec<Value> {
     if source.database.is_none() {
-        return json::items(&read_json(&source.folder.join("cron/jobs.json"), report)["jobs"])
-            .cloned()
-            .collect();
+        let named = json::text(&source.config()["cron"]["store"]).map(|path| source.locate(&path));
+        let file = named.unwrap_or_else(|| source.folder.join("cron/jobs.json"));
+        return json::items(&read_json(&file, report)["jobs"]).cloned().collect();
     }
     let job = |row: &Value| {
         let mut job = json::embedded(&row["job_json"]);

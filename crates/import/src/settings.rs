@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::ledger::{self, Verdict};
 use crate::source::Source;
 use crate::target::Target;
-use crate::{Error, Kind, Report, disk, json};
+use crate::{Error, Kind, Report, disk, json, people};
 
 /// The keys whose values are paths of files that hold a secret, or go with one.
 const FILE_KEYS: [&str; 3] = ["tokenFile", "certPath", "keyPath"];
@@ -46,8 +46,8 @@ pub fn adapt(source: &Source, config: &mut Value, target: &mut Target) -> NamedF
         json::remove(config, "/gateway/auth", "mode");
         report.lose("gateway.auth.mode", "clients always need the gateway's token or password here");
     }
-    for section in ["cron", "session"].into_iter().filter(|&section| config[section]["store"].is_string()) {
-        report.lose(format_args!("what is kept at {section}.store"), "only the usual place is read");
+    if config["session"]["store"].is_string() {
+        report.lose("sessions at session.store", "only those in agents/ID/sessions are read");
     }
     if source.is_openclaw() && config["session"]["reset"].is_null() {
         let advice = "it starts afresh each day here, after saving its notes; \
@@ -149,7 +149,12 @@ impl Settings {
         for warning in &config.warnings {
             // The draft was loaded before these files were in their place.
             let is_early = |key: &&String| key.ends_with("tokenFile") && !named_files.is_empty();
-            if let Some(key) = warning.key.as_ref().filter(|key| !is_early(key)) {
+            // Of a chat app that is missing as a whole, no key needs naming.
+            let is_covered = |key: &&String| {
+                let app = key.strip_prefix("channels.").and_then(|rest| rest.split('.').next());
+                app.is_some_and(|app| app != "defaults" && !people::has_app(config, app))
+            };
+            if let Some(key) = warning.key.as_ref().filter(|key| !is_early(key) && !is_covered(key)) {
                 target.report.lose(key, &warning.message);
             }
         }

@@ -61,7 +61,9 @@ pub fn carry(workspaces: &[Workspace], config: &Config, target: &mut Target) -> 
         let Some(ours) = target.report.or_lose(&what, config.agent(agent)) else { continue };
         let (theirs, ours) = (disk::real(folder), disk::real(&ours.workspace));
         let (from, to) = (theirs.display(), ours.display());
-        if !theirs.is_dir() {
+        if !theirs.is_dir() && theirs == ours {
+            target.report.lose(what, format_args!("{from} is not there; if you have it, put it there"));
+        } else if !theirs.is_dir() {
             target.report.lose(what, format_args!("{from} is not there; if you have it, copy it to {to}"));
         } else if theirs == ours {
             target.report.note(what, format_args!("{to} is used where it is"));
