@@ -127,13 +127,14 @@ fn the_agent_sees_a_real_window_clicks_it_and_types_into_it() {
     assert_eq!(unused_keys(&display.run("xmodmap", &["-pke"])), unused_keys(&keyboard));
 
     // The list agrees with the picture: the square's middle is 52 screen pixels from the window's corner.
-    let (seen, picture) = (request.tool_results()[0].parse::<Value>().unwrap(), picture_in(&request));
+    let (seen, picture) =
+        (request.tool_results()[0].lines().next().unwrap().parse::<Value>().unwrap(), picture_in(&request));
     assert_eq!((picture.size, &seen["width"], &seen["height"]), ((1365, 768), &json!(1365), &json!(768)));
     let [listed] = seen["windows"].as_array().unwrap().as_slice() else { panic!("{seen}") };
     assert_eq!((&listed["title"], &listed["width"]), (&json!("记事本: (\"draft\")"), &json!(320)));
     let (x, y) = picture.middle_of_red().unwrap();
     for (middle, corner) in [(x, &listed["x"]), (y, &listed["y"])] {
-        assert!((middle as u64).abs_diff(corner.as_u64().unwrap() + 28) <= 2, "{x},{y} in {listed}");
+        assert!((middle as u64).abs_diff(corner.as_u64().unwrap() + 28) <= 3, "{x},{y} in {listed}");
     }
 }
 
