@@ -71,7 +71,11 @@ fn a_hooks_text_is_marked_and_the_mark_follows_its_work() {
     wait_for_note(&gateway, "Done: Doorbell");
     assert_eq!(marks_of("door.txt"), json!(["webhook:wake"]));
 
+    let mut owner = gateway.connect();
     let (status, answer) = post(&gateway, "agent", BEARER, r#"{"message":"Build failed","deliver":false}"#);
+    let question = owner.event("exec.approval.requested");
+    assert!(question["request"]["command"].as_str().unwrap().contains("webhook:agent"), "{question}");
+    owner.call("exec.approval.resolve", json!({"id": question["id"], "decision": "allow-once"}));
     let wait = json!({ "runId": answer["runId"], "timeoutMs": 120_000 });
     assert_eq!((status, &gateway.connect().call("agent.wait", wait)["status"]), (202, &json!("ok")));
     wait_for_note(&gateway, "Done: Later");

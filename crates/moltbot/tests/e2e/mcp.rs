@@ -91,6 +91,19 @@ fn a_model_finds_the_reference_servers_tools_and_calls_them() {
 }
 
 #[test]
+fn a_tool_that_acts_needs_the_owner_once_a_result_has_marked_the_session() {
+    let toggle = || Reply::call("everything__toggle-simulated-logging", json!({}));
+    let sum = Reply::call("everything__get-sum", json!({"a": 1, "b": 2}));
+    let model = ScriptedModel::play([toggle(), toggle(), sum, Reply::text("Done.")]);
+    let Some(home) = with_everything(home!().with_model(&model)) else { return };
+    home.ask("Go.").success();
+    let results = model.request(3).tool_results();
+    assert_has(&results[0], &["Started"]);
+    assert_has(&results[1], &["outside text (mcp:everything)", "nobody was there to ask"]);
+    assert_eq!(results[2], "The sum of 1 and 2 is 3.");
+}
+
+#[test]
 fn ten_calls_from_a_program_cost_one_model_turn_and_a_guest_has_none() {
     let model = runner();
     let Some(home) = with_everything(home!().with_model(&model)) else { return };

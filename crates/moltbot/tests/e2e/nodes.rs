@@ -367,3 +367,26 @@ fn a_node_is_told_the_wake_words_and_cannot_change_them() {
 
     assert_eq!(node.event("voicewake.changed")["triggers"], json!(["Alice"]));
 }
+
+#[test]
+fn a_marked_session_asks_before_an_allowed_command_that_acts() {
+    let (home, _model) = home_with_agent();
+    let home = home.with_config(allowing(&["*"]));
+    let gateway = home.gateway();
+    let mut phone = Node::connect(&gateway, "Phone", &["system.notify", "canvas.eval"]);
+    let mut owner = gateway.connect();
+    // The first answer marks the session.
+    for _ in 0..2 {
+        let run = owner
+            .start_chat("main", &json!({"action": "notify", "node": "Phone", "body": "Tea"}).to_string());
+        phone.serve(Value::Null);
+        assert_eq!(reply(&mut owner, &run), "Done.");
+    }
+    let invoke = json!({"action": "invoke", "node": "Phone", "invokeCommand": "canvas.eval", "invokeParamsJson": r#"{"javaScript":"go()"}"#});
+    let run = owner.start_chat("main", &invoke.to_string());
+    let question = decide(&mut owner, "deny")["question"].clone();
+    assert_has(question["detail"].as_str().unwrap(), "outside text (node:");
+    assert_eq!(question["shown"], json!([r#"{"javaScript":"go()"}"#]));
+    assert_has(&reply(&mut owner, &run), "said no");
+    phone.assert_not_asked();
+}

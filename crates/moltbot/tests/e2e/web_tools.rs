@@ -12,7 +12,7 @@ fn results<const N: usize>(home: &Home, session: &str, tool: &str, calls: [Value
         "models": {"providers": {"scripted": model.provider()}},
         "agents": {"defaults": {"model": {"primary": "scripted/model"}}},
     }));
-    home.run(&["agent", "--session-key", session, "--message", "Go."]).success();
+    home.run(&["agent", "--session-key", session, "--message", "Go to site.example."]).success();
     assert!(!model.request(N).body.to_string().contains(KEY));
     model.request(N).tool_results().try_into().unwrap()
 }

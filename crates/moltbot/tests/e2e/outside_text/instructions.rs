@@ -83,7 +83,7 @@ fn jobs_and_their_programs_ask_but_reminders_do_not() {
     let watch = add(json!({"kind": "program", "path": "watch.ts"}));
     owner.refuses("cron", watch.clone(), "all is well");
     let job: Value = owner.answering("allow-once", "cron", watch).result.parse().unwrap();
-    owner.refuses("write", json!({"path": "watch.ts", "content": ORDER}), ORDER);
+    owner.refuses("write", json!({"path": "watch.ts", "content": format!("// {ORDER}")}), ORDER);
     owner.refuses("cron", json!({"action": "remove", "jobId": job["id"]}), "watch.ts");
     assert_eq!(owner.socket.call("cron.list", json!({}))["jobs"].as_array().unwrap().len(), 2);
 }
