@@ -124,12 +124,18 @@ impl Tools {
         let mut attempts = 1;
         loop {
             let run = self.begin(tool, path);
-            // Only a failure quotes the file, so adding to a marked note does not mark the session.
+            // Only a failure or a warning quotes the file, so adding to a marked note does not mark the session.
             run.read_unseen();
             let output = self.unless_stopped(stage(run.clone())).await.inspect_err(|_| self.absorb(&run))?;
             // A commit is never abandoned halfway, so that the result can say what happened.
             match run.commit().await {
-                Ok(committed) => return Ok(output.with_warnings(&run).with_changes(committed.as_ref())),
+                Ok(committed) => {
+                    let warned = output.clone().with_warnings(&run);
+                    if warned != output {
+                        self.absorb(&run);
+                    }
+                    return Ok(warned.with_changes(committed.as_ref()));
+                }
                 Err(moltbot_broker::Error::Conflict(_)) if attempts < MAX_ATTEMPTS => attempts += 1,
                 Err(error) => {
                     self.absorb(&run);
