@@ -25,8 +25,8 @@ export const test = base.extend<Fixtures, { freshSite: string | undefined }>({
   // With FRESH set, the assets come from the sources as they are now, and Cargo need not run.
   freshSite: [
     // biome-ignore lint/correctness/noEmptyPattern: Playwright reads a fixture's needs from this pattern.
-    async ({}, use, { project }) => {
-      const site = process.env.FRESH ? join(project.outputDir, "site") : undefined;
+    async ({}, use, { project, workerIndex }) => {
+      const site = process.env.FRESH ? join(project.outputDir, `site-${workerIndex}`) : undefined;
       if (site) await buildSite(resolve("."), site);
       await use(site);
     },
