@@ -140,6 +140,7 @@ test("a surface's markup is text, and its images load only on a click", async ({
   );
   await canvas(page, model, push(create, surface));
   await expect(page.locator("molt-surface")).toContainText(`bold ${markup}`);
+  await expect(page.locator("molt-step summary")).toHaveText("Canvas a2ui_push");
   await page.locator("a2ui-image button").click();
   await expect.poll(() => elsewhere.asked).toEqual(["/image"]);
 });

@@ -25,6 +25,8 @@ const say = words({
       web_fetch: "Fetch",
       web_search: "Search the web",
       memory_search: "Search memory",
+      canvas: "Canvas",
+      cron: "Schedules",
     } as Record<string, string>,
     verdicts: { ask: "asked you", deny: "denied" } as Record<string, string>,
     program: "Program",
@@ -46,6 +48,8 @@ const say = words({
       web_fetch: "获取网页",
       web_search: "搜索网页",
       memory_search: "搜索记忆",
+      canvas: "画布",
+      cron: "定时任务",
     },
     verdicts: { ask: "已询问你", deny: "已拒绝" },
     program: "程序",
@@ -66,6 +70,7 @@ const ICONS: Record<string, IconName> = {
   edit: "edit",
   multi_edit: "edit",
   cron: "clock",
+  canvas: "image",
   web_search: "search",
   memory_search: "search",
 };
@@ -91,7 +96,7 @@ export class Step extends AppElement {
   }
 
   render() {
-    const { name, arguments: args } = this.call;
+    const { name, arguments: args } = unwrapped(this.call);
     const subject = SUBJECTS.map((key) => args?.[key]).find((value) => typeof value === "string");
     const changeset = this.result?.details?.changeset;
     return html`<details @toggle=${this.#toggle}>
@@ -134,6 +139,13 @@ export class Step extends AppElement {
       ${images.map(({ mimeType, data }) => html`<img class="attached" src="data:${mimeType};base64,${data}" alt=${say.output} />`)}
       ${until(this.#touched)}`;
   }
+}
+
+/** The rarely used tools are reached through `tool_call`, which says nothing to the user. */
+function unwrapped(call: ToolCall): ToolCall {
+  const { id, args } = call.arguments ?? {};
+  if (call.name !== "tool_call" || typeof id !== "string") return call;
+  return { ...call, name: id, arguments: args as ToolCall["arguments"] };
 }
 
 function touches(all: Touch[]) {
