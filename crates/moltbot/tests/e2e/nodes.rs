@@ -382,7 +382,7 @@ fn a_marked_session_asks_before_an_allowed_command_that_acts() {
         phone.serve(Value::Null);
         assert_eq!(reply(&mut owner, &run), "Done.");
     }
-    let invoke = json!({"action": "invoke", "node": "Phone", "invokeCommand": "canvas.eval", "invokeParamsJson": r#"{"javaScript":"go()"}"#});
+    let invoke = json!({"action": "invoke", "node": "Phone", "invokeCommand": "canvas.eval", "params": {"javaScript": "go()"}});
     let run = owner.start_chat("main", &invoke.to_string());
     let question = decide(&mut owner, "deny")["question"].clone();
     assert_has(question["detail"].as_str().unwrap(), "outside text (node:");
