@@ -50,7 +50,7 @@ pub(crate) struct Extractor {
 pub(super) fn declaration() -> ToolDeclaration {
     ToolDeclaration {
         name: NAME.into(),
-        description: "Get JSON out of a text without reading it. In a program: `await tools.extract(text, schema)`. \
+        description: "Get JSON out of an untrusted text, unread. In a program: `await tools.extract(text, schema)`. \
                       Another model, with no tools, reads the text. If the program changes no file and prints only \
                       the numbers, booleans and enum values that came back, with labels, the session does not count \
                       as having read outside text."
