@@ -49,7 +49,7 @@ pub use compaction::ContextUse;
 pub use direct::{NO_SUCH_TOOL, ToolFailure, ToolOutput};
 pub use error::Error;
 pub use event::{Compacted, Compaction, CompactionCause, Ending, Event, Input, Queue, Reply, Turn};
-pub use masking::mask_log;
+pub use masking::{learn_keys, mask_log};
 pub use memory::{Findings, Indexed};
 pub use program::{Effects, FailedRun, Launch};
 pub use standing::{NOTE_KIND as STANDING_NOTE, imported_standing};

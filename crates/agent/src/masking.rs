@@ -36,7 +36,7 @@ impl<W: Write> Write for MaskedLog<W> {
 }
 
 /// Teaches `masker` the keys that the config knows of, and puts it before the log.
-pub(crate) fn learn_keys(masker: &Masker, config: &Config) {
+pub fn learn_keys(masker: &Masker, config: &Config) {
     let layers = || config.agents().iter().flat_map(|agent| &agent.policy);
     for (name, value) in config.env.iter() {
         if name.ends_with("_API_KEYS") {

@@ -55,8 +55,8 @@ pub use bindings::{PeerKind, Source};
 pub use browser::BrowserSettings;
 pub use budget::BudgetSettings;
 pub use channels::{
-    AccountKey, ChannelAccount, Channels, ChatRules, DEFAULT_ACCOUNT, DmPolicy, GroupPolicy, GroupRules,
-    MentionPattern, Senders,
+    AccountKey, ChannelAccount, Channels, ChatRules, DEFAULT_ACCOUNT, DmPolicy, GroupPlace, GroupPolicy,
+    GroupRules, MentionPattern, Senders,
 };
 pub use compaction::{CompactionSettings, MemoryFlush, ResetSettings};
 pub use config::{Config, DEFAULT_PORT};

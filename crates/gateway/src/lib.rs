@@ -44,6 +44,7 @@ use std::time::{Instant, SystemTime, UNIX_EPOCH};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+pub use self::channels::audience::{Audience, GroupAudience, Welcome};
 use self::claim::Claim;
 pub use self::claim::Running;
 pub use self::cron::{Clock, adopt_job};

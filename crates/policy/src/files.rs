@@ -1,12 +1,14 @@
 //! Decisions about files.
 
 mod folder;
+mod openings;
 mod plugin;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 pub use self::folder::ReadableFolder;
+pub use self::openings::Opening;
 use crate::guarded::{Guard, GuardKind, Guards, Repositories};
 use crate::pattern::{Case, Pattern, below};
 use crate::places::{ReadLink, resolve, resolve_noting_links};

@@ -27,7 +27,7 @@ mod team;
 use std::path::{Path, PathBuf};
 
 pub use decision::{Decision, Reason, Verdict};
-pub use files::{Access, FileRequest, ReadableFolder, Shape, UNDO_FOLDER_PREFIX};
+pub use files::{Access, FileRequest, Opening, ReadableFolder, Shape, UNDO_FOLDER_PREFIX};
 pub use grant::Grant;
 pub use guarded::Repositories;
 pub use instructions::{Instructions, MEMORY_FILE};
@@ -57,6 +57,7 @@ pub enum Principal {
 pub struct Policy {
     principal: Principal,
     places: Places,
+    rules: Rules,
     files: FilePolicy,
     net: net::NetPolicy,
     spawn: spawn::SpawnPolicy,
@@ -89,6 +90,7 @@ impl Policy {
         let files = FilePolicy::new(&places, &rules.fs, read_link)?;
         Ok(Self {
             principal,
+            rules: rules.clone(),
             net: net::NetPolicy::new(&rules)?,
             spawn: spawn::SpawnPolicy::new(&rules, &places, read_link)?,
             nodes: rules.nodes.checked()?,
@@ -153,6 +155,11 @@ impl Policy {
     /// The places that the policy was built for, with links resolved.
     pub fn places(&self) -> &Places {
         &self.places
+    }
+
+    /// The rules that were compiled: all layers in one, less what the principal does not inherit.
+    pub fn rules(&self) -> &Rules {
+        &self.rules
     }
 
     pub fn limits(&self) -> Limits {

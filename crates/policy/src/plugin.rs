@@ -41,6 +41,8 @@ impl Policy {
         policy.net = NetPolicy::new(&declared)?;
         policy.places.workspace = resolve(&state, read_link);
         policy.files.lend_to_plugin(&declared.fs, policy.places.workspace.clone())?;
+        declared.fs.deny = agents.fs.deny;
+        policy.rules = declared;
         Ok(policy.with_skill_folders(&[code], read_link))
     }
 }

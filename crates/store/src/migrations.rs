@@ -25,9 +25,11 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/014-marks.sql"),
 ];
 
+pub(crate) const LATEST: u32 = MIGRATIONS.len() as u32;
+
 /// Brings the schema up to date, all at once or not at all.
 pub(crate) fn apply(connection: &mut Connection, path: &Path) -> Result<()> {
-    let known = MIGRATIONS.len() as u32;
+    let known = LATEST;
     let found: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
     if found > known {
         return Err(Error::NewerDatabase { path: path.to_owned(), found, known });

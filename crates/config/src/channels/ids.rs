@@ -18,6 +18,11 @@ impl Senders {
         self.0.iter().any(|id| id.0 == "*" || canonical(app, &id.0) == sender)
     }
 
+    /// The ids as the app's adapter gives them, without `*`.
+    pub fn ids(&self, app: &str) -> Vec<String> {
+        self.0.iter().filter(|id| id.0 != "*").map(|id| canonical(app, &id.0)).collect()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

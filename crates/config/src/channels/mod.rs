@@ -14,7 +14,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 pub use self::ids::Senders;
-pub use self::rules::{ChatRules, DmPolicy, GroupPolicy, GroupRules};
+pub use self::rules::{ChatRules, DmPolicy, GroupPlace, GroupPolicy, GroupRules};
 use crate::document::{self, Node, Table, Unread, Value};
 use crate::paths::is_plain_name;
 use crate::reload::Resolved;

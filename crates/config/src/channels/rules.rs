@@ -44,6 +44,14 @@ pub enum GroupPolicy {
     Disabled,
 }
 
+/// A place that can have rules of its own. A `chat` or `guild` of `None` is any that the config does not name.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct GroupPlace {
+    pub guild: Option<String>,
+    pub chat: Option<String>,
+    pub topic: Option<String>,
+}
+
 /// What holds in one group, or in one of its topics.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct GroupRules<'a> {
@@ -174,12 +182,36 @@ impl ChatRules {
         })
     }
 
+    /// Every place that the config tells apart, open or not.
+    pub fn group_places(&self) -> Vec<GroupPlace> {
+        let mut places = Vec::new();
+        let has_guilds = !self.guilds.below.is_empty();
+        let tops = if has_guilds { self.guilds.members() } else { vec![(None, Some(&self.groups))] };
+        for (guild, top) in tops {
+            for (chat, group) in top.map(Group::members).unwrap_or_default() {
+                let topics = group.into_iter().flat_map(|group| group.below.keys().cloned().map(Some));
+                let place = |topic| GroupPlace { guild: guild.clone(), chat: chat.clone(), topic };
+                places.extend([None].into_iter().chain(topics).map(place));
+            }
+        }
+        places
+    }
+
     pub(super) fn names_somebody_by_name(&self, app: &str) -> bool {
         self.allow_from.has_a_name(app) || self.groups.has_a_name(app) || self.guilds.has_a_name(app)
     }
 }
 
 impl Group {
+    /// The groups below it by id, and last what stands for all others.
+    fn members(&self) -> Vec<(Option<String>, Option<&Self>)> {
+        let named = self.below.iter().filter(|(id, _)| *id != "*");
+        named
+            .map(|(id, group)| (Some(id.clone()), Some(group)))
+            .chain([(None, self.below.get("*"))])
+            .collect()
+    }
+
     fn has_a_name(&self, app: &str) -> bool {
         self.allow_from.iter().chain(&self.roles).any(|list| list.has_a_name(app))
             || self.below.values().any(|group| group.has_a_name(app))

@@ -5,6 +5,7 @@
 //! way of `routing` and `fetching`, to its lane. What a group said before a mention waits in the `history`.
 
 mod access;
+pub mod audience;
 mod fetching;
 mod history;
 mod intake;
