@@ -6,6 +6,10 @@
 use crate::net::Target;
 use crate::{Decision, Grant, Otherwise, Policy, Principal, Reason, Verdict};
 
+/// Where the bundled weather skill asks for a place and then for its forecast. No stranger can read back what these
+/// hosts are sent, so a mark leaves them to the ordinary rules.
+const WEATHER_HOSTS: [&str; 2] = ["api.open-meteo.com", "geocoding-api.open-meteo.com"];
+
 /// How a request could do lasting harm if a stranger were behind it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Hazard {
@@ -61,7 +65,9 @@ impl Policy {
     /// A question with no grant can be answered for that one request alone.
     pub fn decide_marked(&self, ordinary: Decision, hazard: &Hazard, grants: &[Grant]) -> Decision {
         let is_open = match hazard {
-            Hazard::Composed(target) => self.is_granted(target, grants),
+            Hazard::Composed(target) => {
+                self.is_granted(target, grants) || WEATHER_HOSTS.contains(&target.host().as_str())
+            }
             _ => hazard.grant().is_some_and(|grant| self.usable(grants).contains(&grant)),
         };
         if ordinary.verdict != Verdict::Allow || is_open || !self.heeds_marks() {
