@@ -48,10 +48,15 @@ pub enum TailscaleMode {
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Remote {
+    /// The other gateway's `ws://` or `wss://` address.
     pub url: Option<String>,
+    /// Its token.
     token: Option<Secret>,
+    /// Its password.
     password: Option<Secret>,
+    /// The SHA-256 of the one certificate to accept. Without it, the system's trust store decides.
     pub tls_fingerprint: Option<String>,
+    /// Allows `ws://` to another machine. Default: `false`.
     pub allow_cleartext: bool,
 }
 
@@ -192,15 +197,20 @@ pub(crate) enum AuthMode {
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct Tls {
+    /// Serves only `wss://` and `https://`, on loopback too. Default: `false`.
     enabled: bool,
+    /// A PEM file. Default: `gateway-cert.pem` in `credentials/`.
     cert_path: Option<String>,
+    /// A PEM file. Default: `gateway-key.pem` in `credentials/`.
     pub key_path: Option<String>,
+    /// Makes a self-signed pair if both files are absent. Default: `true`.
     auto_generate: Option<bool>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default)]
 pub(crate) struct Tailscale {
+    /// `serve` reaches your tailnet. `funnel` reaches the internet, and needs a password. Default: `off`.
     mode: TailscaleMode,
 }
 

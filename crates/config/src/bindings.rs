@@ -33,7 +33,9 @@ pub enum PeerKind {
 #[derive(Debug, Clone, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Binding {
+    /// The agent that answers.
     agent_id: AgentId,
+    /// All that it names must match, in any letter case. The id `*` matches any.
     #[serde(rename = "match")]
     pattern: Pattern,
 }
@@ -41,16 +43,22 @@ pub(crate) struct Binding {
 #[derive(Debug, Clone, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Pattern {
+    /// The chat app. Required.
     channel: NonBlank,
+    /// One account on that app.
     account_id: Option<Id>,
     peer: Option<Peer>,
+    /// A Discord server.
     guild_id: Option<Id>,
+    /// A Slack workspace.
     team_id: Option<Id>,
 }
 
 #[derive(Debug, Clone, Deserialize)]
 struct Peer {
+    /// `direct` is the same as `dm`, and `channel` as `group`.
     kind: PeerKind,
+    /// The sender's or the group's.
     id: Id,
 }
 

@@ -9,13 +9,18 @@ use crate::{Config, Secret};
 #[derive(Debug, Clone, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct BrowserSettings {
+    /// Default: `true`.
     pub enabled: bool,
+    /// Default: the first browser found on `PATH`, or in `/Applications`.
     executable_path: Option<String>,
+    /// `false` shows the window. Default: `true`.
     pub headless: bool,
-    /// Turns off Chromium's own sandbox, which does not start for root.
+    /// Turns off Chromium's own sandbox, which does not start for root. Nothing else confines the browser's
+    /// process. Default: `false`.
     pub no_sandbox: bool,
     /// The owner's running browser, to use instead of starting one. Whoever knows the address controls it.
     pub cdp_url: Option<Secret>,
+    /// Never starts a browser. Default: `false`.
     pub attach_only: bool,
 }
 

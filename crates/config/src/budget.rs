@@ -7,8 +7,10 @@ const DEFAULT_DAILY_USD: f64 = 20.0;
 #[derive(Debug, Clone, Copy, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct BudgetSettings {
+    /// US dollars, at each model's `cost`. With 0, only models that are free or have no price run. Default:
+    /// 20.
     daily_usd: Dollars,
-    /// Of every kind: input, output, and those read from or written to a cache.
+    /// Tokens of every model and kind, cached ones included. Default: no limit.
     pub daily_tokens: Option<u64>,
 }
 

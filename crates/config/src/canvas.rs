@@ -12,9 +12,14 @@ const PORT_OFFSET: u16 = 4;
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct CanvasHost {
+    /// `MOLTBOT_SKIP_CANVAS_HOST=1` also turns it off. Read at the start. Default: `true`.
     enabled: Option<bool>,
+    /// The folder of pages, from the agent's workspace. One elsewhere also needs `policy.fs.read`. Default:
+    /// `canvas`.
     root: Option<NonBlank>,
+    /// Read at the start. If it is taken, the gateway warns and goes on. Default: the gateway's plus 4.
     port: Option<u16>,
+    /// A visible page asks each second whether a file has changed. Default: `true`.
     live_reload: Option<bool>,
 }
 

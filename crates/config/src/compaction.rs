@@ -11,7 +11,7 @@ const DEFAULT_IDLE_MINUTES: u32 = 60;
 #[derive(Debug, Clone, Copy, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct CompactionSettings {
-    /// The least room that is kept for a reply.
+    /// The least room that is kept for a reply. Default: by the model's window.
     pub reserve_tokens_floor: Option<u32>,
     pub memory_flush: MemoryFlush,
 }
@@ -19,7 +19,7 @@ pub struct CompactionSettings {
 #[derive(Debug, Clone, Copy, Deserialize)]
 #[serde(default)]
 pub struct MemoryFlush {
-    /// Whether notes are saved before history is summarised or left behind.
+    /// Whether notes are saved before history is summarised or left behind. Default: `true`.
     pub enabled: bool,
 }
 
@@ -33,8 +33,11 @@ impl Default for MemoryFlush {
 #[derive(Debug, Clone, Copy, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ResetSettings {
+    /// Default: `daily`.
     mode: ResetMode,
+    /// From 0 to 23, for `daily`. Default: 4.
     at_hour: Option<Hour>,
+    /// A silence this long also starts afresh. Default: none, or 60 for `idle`.
     idle_minutes: Option<NonZeroU32>,
 }
 

@@ -12,12 +12,15 @@ pub(crate) struct Http {
 #[derive(Debug, Clone, Copy, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Endpoints {
+    /// Serves `POST /v1/chat/completions`.
     pub chat_completions: Switch,
+    /// Serves `POST /v1/responses`.
     pub responses: Switch,
 }
 
 #[derive(Debug, Clone, Copy, Default, Deserialize)]
 #[serde(default)]
 pub struct Switch {
+    /// Default: `false`.
     pub enabled: bool,
 }

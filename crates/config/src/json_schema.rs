@@ -15,9 +15,18 @@ use crate::{channels, schema};
 /// Describes the keys that Moltbot acts on. It forbids no other, since an unknown key is only a warning.
 pub fn json_schema() -> Value {
     let mut properties = of::<schema::Root>()["properties"].take();
-    properties["channels"] = json!({"type": "object", "additionalProperties": channels::account_schema()});
-    properties["env"] = json!({"type": "object"});
-    properties["$include"] = json!({"type": ["string", "array"], "items": {"type": "string"}});
+    properties["channels"] = json!({
+        "description": "By chat app, or `defaults` for all of them.",
+        "type": "object",
+        "additionalProperties": channels::account_schema(),
+    });
+    properties["env"] =
+        json!({"description": "Variables by name, directly or under `vars`.", "type": "object"});
+    properties["$include"] = json!({
+        "description": "Files to merge in. It may stand in any object.",
+        "type": ["string", "array"],
+        "items": {"type": "string"},
+    });
     json!({
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "moltbot.json",

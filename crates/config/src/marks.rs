@@ -7,6 +7,7 @@ const KINDS: [&str; 6] = ["network", "mcp", "webhook", "node", "chat", "plugin"]
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default)]
 pub struct MarkSettings {
+    /// Sources whose text marks nothing, such as `network:wiki.example.org` or `mcp:notes`.
     trusted: Vec<Source>,
 }
 

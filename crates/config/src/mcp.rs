@@ -11,8 +11,9 @@ use crate::edit::is_secret_name;
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct McpSettings {
+    /// By a name, which begins the names of its tools.
     pub servers: BTreeMap<String, McpEntry>,
-    /// Zero keeps servers running.
+    /// How long a server runs on without a call; 0 is for ever. Default: 600,000.
     pub session_idle_ttl_ms: Option<u64>,
 }
 
@@ -20,19 +21,30 @@ pub struct McpSettings {
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct McpEntry {
+    /// Default: `true`.
     pub enabled: Option<bool>,
+    /// Its line in the prompt, which is all that the model knows before it asks.
     pub description: Option<String>,
+    /// `stdio` or `streamable-http`. Default: by `command` or `url`.
     #[serde(alias = "type")]
     pub transport: Option<String>,
+    /// A program, which is started with no shell and a clean environment.
     pub command: Option<String>,
+    /// Its arguments.
     pub args: Vec<Scalar>,
+    /// Its variables.
     pub env: BTreeMap<String, Scalar>,
+    /// Its working folder, which it may read. Default: a folder of its own.
     #[serde(alias = "workingDirectory")]
     pub cwd: Option<String>,
     pub allow: McpGrants,
+    /// The address of a server over HTTP.
     pub url: Option<Secret>,
+    /// Sent to that address.
     pub headers: BTreeMap<String, Scalar>,
+    /// For starting and greeting. Default: 30,000.
     pub connection_timeout_ms: Option<NonZeroU64>,
+    /// For one call, which is then cancelled at the server. Default: 60,000.
     pub request_timeout_ms: Option<NonZeroU64>,
     pub tool_filter: ToolFilter,
 }
@@ -41,15 +53,20 @@ pub struct McpEntry {
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default)]
 pub struct McpGrants {
+    /// Files and folders that it may read, from `/`, `~` or `cwd`.
     pub read: Vec<String>,
+    /// Those that it may change.
     pub write: Vec<String>,
+    /// Hosts that it may reach, written as in `policy.net.allow`.
     pub net: Vec<String>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default)]
 pub struct ToolFilter {
+    /// Globs for the names of the tools to use. Default: all.
     pub include: Vec<String>,
+    /// Globs for those to leave out.
     pub exclude: Vec<String>,
 }
 

@@ -8,7 +8,9 @@ use crate::Config;
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default)]
 pub(crate) struct MemorySearch {
+    /// One of the providers of models.
     provider: Option<String>,
+    /// The embeddings model's id.
     model: Option<String>,
     remote: Remote,
 }
@@ -16,7 +18,9 @@ pub(crate) struct MemorySearch {
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Remote {
+    /// Any server that speaks OpenAI's `/embeddings`.
     base_url: Option<String>,
+    /// Its key.
     api_key: Option<Secret>,
 }
 

@@ -8,7 +8,9 @@ use crate::Config;
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct Nodes {
+    /// Commands that nodes may be sent besides the usual ones. A pattern may end in `*`.
     allow_commands: Vec<String>,
+    /// Those that they may not be sent. A denial wins.
     deny_commands: Vec<String>,
     commands: Commands,
 }
@@ -16,7 +18,9 @@ pub(crate) struct Nodes {
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default)]
 struct Commands {
+    /// As `allowCommands`.
     allow: Vec<String>,
+    /// As `denyCommands`.
     deny: Vec<String>,
 }
 

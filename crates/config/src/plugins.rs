@@ -13,10 +13,13 @@ const HOOK_TIME_MS: u64 = 10_000;
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default)]
 pub struct PluginSettings {
+    /// Default: `true`.
     enabled: Option<bool>,
-    /// Empty allows all.
+    /// The ids of the only plugins to use. Empty allows all.
     allow: Vec<String>,
+    /// The ids of those not to use.
     deny: Vec<String>,
+    /// By id. An entry's `config` holds the plugin's own settings.
     entries: BTreeMap<String, Entry>,
 }
 
@@ -24,6 +27,7 @@ pub struct PluginSettings {
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default)]
 struct Entry {
+    /// Default: `true`.
     enabled: Option<bool>,
     hooks: Hooks,
 }
@@ -31,6 +35,7 @@ struct Entry {
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Hooks {
+    /// The time for one call of a hook. Default: 10,000.
     timeout_ms: Option<u64>,
 }
 

@@ -27,6 +27,7 @@ const REPORTED_DEPTH: usize = 3;
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default)]
 pub(crate) struct Reload {
+    /// `off` stops following the file's changes. Default: `hot`.
     pub mode: Mode,
 }
 

@@ -67,8 +67,11 @@ pub struct SandboxMount {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct Sandbox {
+    /// `non-main` is every session but the main one, as which `moltbot run` counts. Default: `off`.
     mode: Option<SandboxMode>,
+    /// Who shares the files that last between commands. Default: `session`.
     scope: Option<SandboxScope>,
+    /// `ro` or `rw` mounts the workspace at its own path. Default: `none`, which puts a private folder there.
     workspace_access: Option<WorkspaceAccess>,
     docker: Docker,
 }
@@ -76,12 +79,20 @@ pub(crate) struct Sandbox {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Docker {
+    /// Default: `debian:bookworm-slim`.
     image: Option<NonBlank>,
+    /// `bridge` or a network's name, on which `policy.net` cannot be enforced. `host` is refused. Default:
+    /// `none`.
     network: Option<Network>,
+    /// More host folders, as in `~/data:/data:ro`. Writable without `:ro`.
     binds: Vec<SandboxMount>,
+    /// Variables, whose values the model can read. Nothing else comes from the host.
     env: BTreeMap<String, Secret>,
+    /// For each command, as in `512m`. Default: no limit.
     memory: Option<NonBlank>,
+    /// For each command. Default: no limit.
     cpus: Option<f64>,
+    /// The most processes of each command. Default: 512.
     pids_limit: Option<u32>,
 }
 

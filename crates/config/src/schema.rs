@@ -15,12 +15,15 @@ use crate::paths::is_plain_name;
 #[serde(default)]
 pub(crate) struct Root {
     pub agents: Agents,
+    /// Which agent answers, by where a message came from. The narrowest match wins.
     pub bindings: Vec<crate::bindings::Binding>,
     pub browser: crate::BrowserSettings,
+    /// A ceiling on what all agents together spend in a day.
     pub budget: crate::BudgetSettings,
     #[serde(rename = "canvasHost")]
     pub canvas_host: crate::canvas::CanvasHost,
     pub commands: crate::channels::Commands,
+    /// The scheduler, which runs jobs as they fall due.
     pub cron: crate::CronSettings,
     pub gateway: Gateway,
     pub hooks: crate::HookSettings,
@@ -29,24 +32,29 @@ pub(crate) struct Root {
     pub messages: Messages,
     pub models: Models,
     pub plugins: crate::PluginSettings,
+    /// Rules that add to the built-in preset.
     pub policy: Rules,
     pub session: Session,
     pub skills: crate::SkillSettings,
     pub talk: crate::TalkSettings,
     pub tools: Tools,
+    /// Text to speech.
     pub tts: Option<crate::speech::Tts>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct Session {
+    /// When the main session starts afresh.
     pub reset: crate::ResetSettings,
+    /// Which sessions may send to chat apps.
     pub send_policy: crate::SendPolicy,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct Tools {
+    /// Which agents reach each other's sessions.
     pub agent_to_agent: crate::team::AgentToAgent,
     pub media: crate::speech::Media,
     pub web: crate::WebSettings,
@@ -56,46 +64,69 @@ pub(crate) struct Tools {
 #[serde(default)]
 pub(crate) struct Agents {
     pub defaults: AgentDefaults,
+    /// The agents. Default: one, `main`.
     pub list: Vec<AgentEntry>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct AgentDefaults {
+    /// The default agent's folder. A relative path starts at the main config file's. Default: `~/clawd`.
     pub workspace: Option<NonBlank>,
+    /// A model's name alone stands for `{ primary: NAME }`.
     pub model: ModelChoice,
-    /// By model reference.
+    /// Options for each `provider/model`.
     pub models: BTreeMap<String, ModelOptions>,
+    /// `off`, `minimal`, `low`, `medium`, `high` or `xhigh`. Default: the model's own.
     pub thinking_default: Option<ThinkingLevel>,
     pub compaction: crate::CompactionSettings,
+    /// The periodic run through `HEARTBEAT.md`.
     pub heartbeat: crate::unattended::Heartbeat,
+    /// Runs native programs in Docker containers.
     pub sandbox: crate::sandbox::Sandbox,
+    /// Creates the workspace with no starter files. Default: `false`.
     pub skip_bootstrap: bool,
+    /// Characters of each workspace file that go into the prompt. Default: 20,000.
     pub bootstrap_max_chars: Option<NonZeroU32>,
+    /// An IANA name, such as `Europe/Berlin`. Default: the machine's.
     pub user_timezone: Option<NamedZone>,
+    /// The longest that a turn may take. Default: 600.
     pub timeout_seconds: Option<NonZeroU32>,
+    /// How many turns run at once. Default: 32.
     pub max_concurrent: Option<NonZeroU32>,
     pub subagents: crate::team::Subagents,
+    /// An embeddings model, to search notes by meaning. Its provider is sent every note. Default: none.
     pub memory_search: crate::memory::MemorySearch,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct AgentEntry {
+    /// Required. Up to 64 letters, digits, `-` and `_`, in any case.
     pub id: AgentId,
+    /// Makes it the default agent. The first that has this counts, or else the first in the list.
     #[serde(default)]
     pub default: bool,
+    /// What it calls itself.
     pub name: Option<String>,
+    /// Default: `~/clawd-<id>`, unless it is the default agent.
     pub workspace: Option<NonBlank>,
     #[serde(default)]
     pub model: ModelChoice,
+    /// Overrides `agents.defaults.thinkingDefault`.
     pub thinking_default: Option<ThinkingLevel>,
+    /// If any agent has one, those agents beat and no others.
     pub heartbeat: Option<crate::unattended::Heartbeat>,
+    /// The only skills that it uses. Default: all that are eligible.
     pub skills: Option<Vec<String>>,
+    /// Overrides the defaults key by key. Binds and variables add up.
     #[serde(default)]
     pub sandbox: crate::sandbox::Sandbox,
+    /// Overrides `agents.defaults.skipBootstrap`.
     pub skip_bootstrap: Option<bool>,
+    /// Overrides `agents.defaults.bootstrapMaxChars`.
     pub bootstrap_max_chars: Option<NonZeroU32>,
+    /// Adds to the top-level rules: lists are joined, and its single values win.
     #[serde(default)]
     pub policy: Rules,
     #[serde(default)]
@@ -105,27 +136,38 @@ pub(crate) struct AgentEntry {
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct ModelChoice {
+    /// `provider/model`, a provider or an alias. Default: chosen from your providers and keys.
     pub primary: Option<String>,
+    /// The models to try, in order, when it fails.
     pub fallbacks: Option<Vec<String>>,
+    /// By thinking level, a model to take the primary's place.
     pub by_thinking: Option<BTreeMap<ThinkingLevel, String>>,
 }
 
 #[derive(Deserialize)]
 pub(crate) struct ModelOptions {
+    /// A short name for it.
     pub alias: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct Gateway {
+    /// `MOLTBOT_GATEWAY_PORT` overrides it. Default: 18789.
     pub port: Option<u16>,
     pub auth: GatewayAuth,
     pub http: crate::http_api::Http,
     pub reload: crate::reload::Reload,
+    /// With `remote`, commands use `remote.url`, and `moltbot gateway` refuses to start. Default: `local`.
     pub mode: crate::access::Mode,
+    /// `lan` is every IPv4 address, `tailnet` the machine's Tailscale address, and `custom` is
+    /// `customBindHost`. Loopback is always served too. Default: `loopback`, which `auto` also means.
     pub bind: crate::access::BindName,
+    /// An IP address.
     pub custom_bind_host: Option<std::net::IpAddr>,
+    /// Further names that the gateway goes by, such as a reverse proxy's.
     pub allowed_hosts: Vec<String>,
+    /// Addresses or ranges whose `X-Forwarded-For` and `X-Forwarded-Host` are believed.
     pub trusted_proxies: Vec<crate::access::Proxy>,
     pub tls: crate::access::Tls,
     pub tailscale: crate::access::Tailscale,
@@ -135,8 +177,12 @@ pub(crate) struct Gateway {
 
 #[derive(Debug, Clone, Default, Deserialize)]
 pub(crate) struct GatewayAuth {
+    /// With `none` or `trusted-proxy` the gateway refuses to start. Default: `password` if one is set, else
+    /// `token`.
     pub mode: Option<crate::access::AuthMode>,
+    /// `MOLTBOT_GATEWAY_PASSWORD` overrides it.
     pub password: Option<Secret>,
+    /// `MOLTBOT_GATEWAY_TOKEN` overrides it. Default: one that is made on the first run.
     pub token: Option<Secret>,
 }
 
@@ -145,20 +191,23 @@ pub(crate) struct GatewayAuth {
 pub(crate) struct Messages {
     pub group_chat: crate::channels::GroupChat,
     pub queue: Queue,
-    /// The older place of `tts`.
+    /// The older place of `tts`, which is read if that is absent.
     pub tts: crate::speech::Tts,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(crate) struct Queue {
+    /// What becomes of a message that arrives during a turn. Default: `followup`.
     pub mode: crate::QueueMode,
+    /// How many messages may wait in a session. Default: 1,000.
     pub cap: Option<NonZeroU32>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(crate) struct Models {
+    /// By a name of your choice. A built-in provider needs only the keys that differ.
     pub providers: Providers,
 }
 

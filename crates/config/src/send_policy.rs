@@ -6,7 +6,9 @@ use serde::Deserialize;
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct SendPolicy {
+    /// For a session that no rule matches. Default: `allow`.
     default: Action,
+    /// A matching `deny` beats a matching `allow`.
     rules: Vec<Rule>,
 }
 
@@ -31,6 +33,7 @@ enum Action {
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Rule {
+    /// Required.
     action: Action,
     #[serde(default, rename = "match")]
     condition: Condition,
@@ -39,10 +42,13 @@ struct Rule {
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 struct Condition {
+    /// The chat app.
     channel: Option<String>,
+    /// The kind of chat.
     chat_type: Option<ChatType>,
-    /// Of the session's key, with or without `agent:<id>:`.
+    /// The start of the session's key, with or without `agent:<id>:`.
     key_prefix: Option<String>,
+    /// The start of the whole key.
     raw_key_prefix: Option<String>,
 }
 

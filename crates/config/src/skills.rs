@@ -13,7 +13,7 @@ use crate::{Config, Secret};
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct SkillSettings {
-    /// Empty allows all.
+    /// The only bundled skills to use. Empty allows all.
     pub allow_bundled: Vec<String>,
     /// By a skill's `skillKey`, or else its name.
     pub entries: BTreeMap<String, SkillEntry>,
@@ -23,14 +23,18 @@ pub struct SkillSettings {
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Load {
+    /// Further folders of skills.
     extra_dirs: Vec<NonBlank>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct SkillEntry {
+    /// Default: `true`.
     pub enabled: Option<bool>,
+    /// The secret value of the skill's `primaryEnv`.
     api_key: Option<Given>,
+    /// Further secrets, by the names of their variables.
     env: BTreeMap<String, Given>,
 }
 

@@ -17,9 +17,14 @@ const PROGRAM_TIME: Duration = Duration::from_secs(120);
 #[derive(Debug, Clone, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct TalkSettings {
+    /// With `false`, nothing is heard until the reply has been played. Default: `true`.
     pub interrupt_on_speech: bool,
+    /// The pause that ends an utterance, from 100 to 10,000. Default: 700.
     silence_timeout_ms: u64,
+    /// It writes 16 kHz, mono, signed 16-bit little-endian samples to standard output. Default: `arecord`,
+    /// `rec` or `pw-cat`.
     pub record_command: Vec<String>,
+    /// A WAV file's path is added to it. Default: `aplay`, `afplay`, `play` or `pw-cat`.
     pub play_command: Vec<String>,
 }
 
@@ -50,15 +55,20 @@ pub(crate) struct Media {
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default)]
 pub(crate) struct Audio {
+    /// Whether speech is transcribed. Default: `true`.
     enabled: Option<bool>,
+    /// A code such as `zh`, for endpoints; a program takes it in `args`. Default: detected.
     language: Option<String>,
+    /// Engines for speech to text. The next is tried when one fails.
     models: Vec<Entry>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default)]
 pub(crate) struct Tts {
+    /// The engine to use. Default: none.
     provider: Option<String>,
+    /// Engines, by name.
     providers: BTreeMap<String, Entry>,
     /// The older place of `providers.openai`.
     openai: Entry,
@@ -67,13 +77,21 @@ pub(crate) struct Tts {
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Entry {
+    /// A program, which is started without a shell and is not confined.
     command: Option<String>,
+    /// Its arguments, in which `{{MediaPath}}` or `{{OutputPath}}` stands for a WAV file.
     args: Vec<String>,
+    /// Default: 120 for a program.
     timeout_seconds: Option<u64>,
+    /// A provider of models that has OpenAI's `/audio` routes.
     provider: Option<String>,
+    /// Default: `gpt-4o-mini-transcribe` or `gpt-4o-mini-tts`.
     model: Option<String>,
+    /// Any other such server. It is sent no provider's key.
     base_url: Option<String>,
+    /// That server's key.
     api_key: Option<Secret>,
+    /// Default: `alloy`.
     #[serde(alias = "speakerVoice")]
     voice: Option<String>,
 }

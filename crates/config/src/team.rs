@@ -11,7 +11,9 @@ const DEFAULT_MAX_SUBAGENTS: u32 = 8;
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(crate) struct AgentToAgent {
+    /// Default: `false`.
     enabled: bool,
+    /// The agents' ids. `*` or an empty list means all.
     allow: Vec<String>,
 }
 
@@ -19,7 +21,9 @@ pub(crate) struct AgentToAgent {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct Subagents {
+    /// Other agents as which a sub-agent may run, or `*`. Default: none.
     allow_agents: Option<Vec<String>>,
+    /// How many sub-agents work for one session at once. Default: 8.
     max_concurrent: Option<NonZeroU32>,
 }
 

@@ -16,6 +16,7 @@ const DEFAULT_ACK_MAX_CHARS: usize = 300;
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default)]
 pub struct CronSettings {
+    /// Default: `true`.
     enabled: Option<bool>,
 }
 
@@ -28,7 +29,9 @@ impl CronSettings {
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct HookSettings {
+    /// Serves webhooks. Default: `false`.
     pub enabled: bool,
+    /// The secret of `/hooks/wake` and `/hooks/agent`. It must differ from the gateway's.
     pub token: Option<Secret>,
     /// The agents that a request may name. Absent or `*` means all.
     pub allowed_agent_ids: Option<Vec<String>>,
@@ -49,17 +52,20 @@ impl HookSettings {
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct GithubHook {
+    /// What `X-Hub-Signature-256` is checked with.
     pub secret: Option<Secret>,
+    /// Default: the default agent.
     pub agent_id: Option<String>,
-    /// What the agent is to do with a delivery.
+    /// What the agent is to do with a delivery. Default: tell the owner what happened.
     pub prompt: Option<String>,
-    /// Such as `push` or `issues.opened`. None means all.
+    /// Such as `push` or `issues.opened`. Default: all.
     pub events: Vec<String>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default)]
 struct Internal {
+    /// With `false`, `BOOT.md` is not run when the gateway starts.
     enabled: Option<bool>,
     entries: Entries,
 }
@@ -67,6 +73,7 @@ struct Internal {
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default)]
 struct Entries {
+    /// The run of `BOOT.md`.
     #[serde(rename = "boot-md")]
     boot: CronSettings,
 }
@@ -97,12 +104,19 @@ pub struct ActiveHours {
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct Heartbeat {
+    /// Counted from the gateway's start. `0m` switches it off. Default: `30m`.
     every: Option<Interval>,
+    /// A beat that falls outside them waits for their start. Default: all day.
     active_hours: Option<Hours>,
+    /// Replaces the built-in instruction.
     prompt: Option<String>,
+    /// Default: the agent's.
     model: Option<String>,
+    /// A chat app, or `none`. Default: wherever the owner is.
     target: Option<String>,
+    /// A chat on that app.
     to: Option<String>,
+    /// An answer with `HEARTBEAT_OK` at either end and no more than this besides is dropped. Default: 300.
     ack_max_chars: Option<usize>,
 }
 
@@ -155,8 +169,11 @@ impl TryFrom<String> for Interval {
 #[derive(Clone, Default, Deserialize)]
 #[serde(default)]
 struct Hours {
+    /// As in `08:00`.
     start: TimeOfDay,
+    /// As in `23:00`.
     end: TimeOfDay,
+    /// An IANA name. Default: the owner's.
     timezone: Zone,
 }
 

@@ -18,30 +18,45 @@ pub struct WebSettings {
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct FetchSettings {
+    /// Default: `true`.
     pub enabled: Option<bool>,
+    /// The size of a window on a page. Default: 20,000.
     pub max_chars: Option<NonZeroUsize>,
+    /// The largest window that the model may ask for. Default: 50,000.
     pub max_chars_cap: Option<NonZeroUsize>,
+    /// Whether an article is picked out of its page. Default: `true`.
     pub readability: Option<bool>,
+    /// A question to the owner does not count. Default: 30.
     pub timeout_seconds: Option<NonZeroU32>,
+    /// Default: `moltbot/VERSION`.
     pub user_agent: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct SearchSettings {
+    /// Default: `true`.
     pub enabled: Option<bool>,
+    /// Default: 5.
     pub max_results: Option<NonZeroUsize>,
+    /// Default: 30.
     pub timeout_seconds: Option<NonZeroU32>,
+    /// Default: `brave` if there is a key, else `searxng` if there is an address.
     provider: Option<String>,
+    /// Brave's key. Default: `BRAVE_API_KEY`.
+    ///
     /// OpenClaw also takes a table that says where to fetch a key, so the type is judged when it is used.
     api_key: Option<crate::skills::Given>,
+    /// Default: Brave's API.
     brave: Endpoint,
+    /// The instance needs `json` under `search.formats`. Default: `SEARXNG_BASE_URL`.
     searxng: Endpoint,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Endpoint {
+    /// The engine's address.
     base_url: Option<String>,
 }
 

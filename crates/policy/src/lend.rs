@@ -16,7 +16,9 @@ const PRESET: [&str; 4] = ["program.*", "system.notify", "system.run", "system.w
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct LendRules {
+    /// On a node: further commands that its gateway may give it. A pattern may end in `*`.
     pub allow: Vec<String>,
+    /// Those that it neither offers nor carries out.
     pub deny: Vec<String>,
 }
 

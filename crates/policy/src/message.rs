@@ -14,7 +14,10 @@ const DENY: &str = "policy.messages.deny";
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct MessageRules {
+    /// Chats that the `message` tool writes to unasked, as `APP:ID` or `APP/ACCOUNT:ID`. An entry may end in
+    /// `*`.
     pub allow: Vec<String>,
+    /// Those that it may not write to.
     pub deny: Vec<String>,
 }
 

@@ -28,7 +28,9 @@ pub const SHORT_ID: usize = 12;
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct NodeRules {
+    /// Commands that the agent gives a node unasked.
     pub allow: Vec<NodeRule>,
+    /// Those that it may not give.
     pub deny: Vec<NodeRule>,
 }
 
@@ -37,7 +39,7 @@ pub struct NodeRules {
 pub struct NodeRule {
     /// An id, the start of one, a name, or `*`.
     pub node: String,
-    /// Patterns, as [`matches`] reads them.
+    /// Names of commands, each of which may end in `*`.
     pub commands: Vec<String>,
 }
 

@@ -18,30 +18,36 @@ pub struct Rules {
     pub fs: FsRules,
     pub net: NetRules,
     pub env: EnvRules,
+    /// By the name of a variable, or of a file in `credentials/`. Programs see a placeholder.
     pub secrets: BTreeMap<String, SecretRule>,
     pub spawn: SpawnRules,
     pub nodes: NodeRules,
     pub lend: LendRules,
     pub messages: MessageRules,
     pub limits: LimitRules,
+    /// For a request that no rule covers. With nobody to ask, ask is deny. Default: `ask`.
     pub otherwise: Option<Otherwise>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct FsRules {
+    /// Paths and globs that may be read, with all below them.
     pub read: Vec<String>,
-    /// Implies `read`.
+    /// Those that may be changed, and read.
     pub write: Vec<String>,
+    /// Those that are closed, whatever allows them.
     pub deny: Vec<String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct NetRules {
-    /// Whether GET and HEAD may go to any public address. On unless a layer turns it off.
+    /// Whether GET and HEAD may go to any public address. Default: `true`.
     pub web: Option<bool>,
+    /// Hosts that may be sent any request. Naming a private address opens it.
     pub allow: Vec<String>,
+    /// Hosts that are closed, whatever allows them.
     pub deny: Vec<String>,
     /// Whether a name that resolves into 198.18.0.0/15 counts as public, as it must behind a fake-IP proxy.
     pub fake_ip: Option<bool>,
@@ -50,18 +56,21 @@ pub struct NetRules {
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct EnvRules {
+    /// Variables whose values programs may see.
     pub allow: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct SecretRule {
+    /// Where its value may be sent.
     pub hosts: Vec<String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct SpawnRules {
+    /// Native programs that start unasked.
     pub allow: Vec<SpawnRule>,
 }
 
@@ -70,10 +79,13 @@ pub struct SpawnRules {
 pub struct SpawnRule {
     /// The program and the arguments that a command must begin with.
     pub argv: Vec<String>,
+    /// Folders that it may change.
     #[serde(default)]
     pub write: Vec<String>,
+    /// Hosts that it may reach.
     #[serde(default)]
     pub net: Vec<String>,
+    /// Variables that it is given, with the real values of secrets.
     #[serde(default)]
     pub env: Vec<String>,
 }
@@ -81,8 +93,11 @@ pub struct SpawnRule {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct LimitRules {
+    /// The time for one run, less that spent waiting for the owner. Default: 60,000.
     pub time_ms: Option<u64>,
+    /// The memory for one run. Default: 256.
     pub memory_mb: Option<u32>,
+    /// How many files one run may delete or replace unasked. Default: 100.
     pub lost_files: Option<u64>,
 }
 

@@ -71,6 +71,7 @@ pub struct ChannelAccount {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct Commands {
+    /// The owner's ids on chat apps, as in `telegram:123456789`.
     owner_allow_from: Vec<ids::Id>,
 }
 
@@ -78,7 +79,9 @@ pub(crate) struct Commands {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct GroupChat {
+    /// Regular expressions that count as a mention.
     mention_patterns: Vec<MentionPattern>,
+    /// How many earlier messages come with a mention, up to 200. Default: 50.
     history_limit: Option<usize>,
 }
 
@@ -217,8 +220,11 @@ pub(crate) fn account_schema() -> serde_json::Value {
     for key in OTHERS_KEYS.split_whitespace() {
         account["properties"][key] = serde_json::json!({});
     }
-    account["properties"]["accounts"] =
-        serde_json::json!({"type": "object", "additionalProperties": account});
+    account["properties"]["accounts"] = serde_json::json!({
+        "description": "Several accounts on one app, by a name of your choice.",
+        "type": "object",
+        "additionalProperties": account,
+    });
     account
 }
 

@@ -67,13 +67,19 @@ pub struct GroupRules<'a> {
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Group {
+    /// With `false`, nobody is heard there.
     #[serde(alias = "allow")]
     enabled: Option<bool>,
+    /// The senders who are heard there.
     #[serde(alias = "users")]
     allow_from: Option<Senders>,
+    /// Overrides the setting around it.
     require_mention: Option<bool>,
+    /// Further instructions for turns there.
     system_prompt: Option<String>,
+    /// Discord: ids of roles whose holders are heard too.
     roles: Option<Senders>,
+    /// Its topics, or a server's channels, by id and with these same keys.
     #[serde(rename = "channels", alias = "topics")]
     below: BTreeMap<String, Group>,
 }
@@ -81,27 +87,43 @@ struct Group {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct Written {
+    /// Default: `true`.
     pub enabled: Option<bool>,
+    /// A file that holds the token.
     pub token_file: Option<String>,
+    /// Who is heard in direct chats. Default: `pairing`.
     dm_policy: Option<DmPolicy>,
+    /// The ids of senders who are let in. It makes nobody the owner.
     allow_from: Option<Senders>,
+    /// Another place for the settings of direct chats.
     dm: Dm,
+    /// Who is heard in groups. Default: `allowlist`.
     group_policy: GroupPolicy,
+    /// The senders who are heard in groups.
     group_allow_from: Option<Senders>,
+    /// Whether a message in a group must mention the bot. Default: `true`.
     require_mention: Option<bool>,
+    /// By id, or `*`. Once any is listed, other groups are ignored.
     #[serde(alias = "channels", alias = "rooms")]
     groups: BTreeMap<String, Group>,
+    /// Discord's servers, by id.
     guilds: BTreeMap<String, Group>,
+    /// Whether other bots are heard. Default: `false`.
     allow_bots: bool,
+    /// The size of one message's files together, up to 50. Default: 20.
     media_max_mb: Option<f64>,
+    /// Overrides `messages.groupChat.historyLimit`.
     history_limit: Option<usize>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Dm {
+    /// `false` is `dmPolicy: "disabled"`.
     enabled: Option<bool>,
+    /// As `dmPolicy`.
     policy: Option<DmPolicy>,
+    /// As `allowFrom`.
     allow_from: Option<Senders>,
 }
 

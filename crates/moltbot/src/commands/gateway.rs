@@ -32,6 +32,7 @@ enum Action {
     Service(service::Action),
     /// Call a method of a running gateway, and print its answer as JSON
     Call {
+        /// Such as sessions.list
         method: String,
         /// The method's parameters
         #[arg(long, value_name = "JSON", default_value = "{}")]

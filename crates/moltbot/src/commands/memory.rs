@@ -24,8 +24,10 @@ pub struct Args {
 enum Command {
     /// Find passages in MEMORY.md and memory/
     Search {
+        /// Words to look for
         #[arg(required = true)]
         query: Vec<String>,
+        /// How many passages to show
         #[arg(long, default_value_t = 6, value_name = "N")]
         max_results: usize,
         /// Print JSON

@@ -94,7 +94,7 @@ pub enum Command {
     Nodes(nodes::Args),
     /// Set up the model, workspace, a chat app and the background service, step by step
     Onboard(Box<onboard::Args>),
-    /// Approve a pairing code
+    /// List, let in and forget senders on chat apps, or let a device in
     Pairing(pairing::Args),
     /// List the notes and files that hold outside text, or clear one
     Marks(marks::Args),

@@ -52,6 +52,7 @@ enum Request {
     Fetch {
         #[arg(value_parser = web_address)]
         url: Url,
+        /// The HTTP method
         #[arg(short = 'X', long, default_value = "GET")]
         method: String,
     },

@@ -72,7 +72,7 @@ enum Action {
     },
     /// Show the latest runs
     Runs {
-        /// [default: all jobs]
+        /// A job's name, or the start of its id [default: all jobs]
         job: Option<String>,
         /// The same as JOB
         #[arg(long, conflicts_with = "job")]
