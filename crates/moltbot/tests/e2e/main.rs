@@ -34,6 +34,7 @@ mod lanes;
 mod library;
 mod limits;
 mod manage;
+mod manual;
 mod marks;
 mod matrix;
 mod mcp;
