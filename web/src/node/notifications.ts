@@ -11,8 +11,8 @@ interface UrlPolicy {
 const { trustedTypes } = window as {
   trustedTypes?: { createPolicy(name: string, rules: UrlPolicy): UrlPolicy };
 };
-/** The content security policy lets it be made once. It gives one address, whatever it is asked for. */
-let policy: UrlPolicy | undefined;
+/** The content security policy lets it be made once, so the name is taken at the start. It gives only one address. */
+const policy = trustedTypes?.createPolicy("notifier", { createScriptURL: () => WORKER });
 
 const isSupported = () => "Notification" in window && "serviceWorker" in navigator;
 
@@ -41,7 +41,6 @@ async function throughSystem(title: string, body: string): Promise<string | unde
   if (!isSecureContext) return "they need HTTPS";
   if (!isSupported()) return "this browser has none";
   if (Notification.permission !== "granted") return "the owner has not allowed them in the browser";
-  policy ??= trustedTypes?.createPolicy("notifier", { createScriptURL: () => WORKER });
   const registration = await navigator.serviceWorker.register(policy?.createScriptURL(WORKER) ?? WORKER);
   // `serviceWorker.ready` would wait for ever, since this worker controls no page.
   const starting = registration.installing ?? registration.waiting;
