@@ -6,7 +6,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use moltbot_broker::{Broker, Caller, Run, load_policy};
-use moltbot_config::{AgentSettings, Config};
+use moltbot_config::{AgentSettings, Config, ToolUser};
 use moltbot_models::{Client, Model};
 use moltbot_policy::{Access, Delegation, FileRequest, Places, Policy, Principal, Rules, Shape, Verdict};
 use moltbot_sandbox::{Pool, Program, ToolError, Toolbox};
@@ -99,9 +99,18 @@ impl Agent {
         };
         let (config, principal) = (&self.services.config, policy.principal());
         let plugins = Runner::new(self, Roster::read(config), principal, &occasion);
+        let containment = self.containment(&policy, occasion.session.as_ref()).map(Arc::new);
+        let gates = self.settings.tools.binding(ToolUser {
+            is_guest: principal == Principal::Guest && !policy.is_subagent(),
+            is_subagent: policy.is_subagent(),
+            is_contained: containment.is_some(),
+        });
+        let mut sources = crate::tools::dynamic::sources(config, &self.settings, principal, &plugins);
+        sources.retain(|source| gates.withholding_from_set(source.name(), None).is_none());
         Ok(Tools::new(Scope {
-            containment: self.containment(&policy, occasion.session.as_ref()).map(Arc::new),
-            sources: crate::tools::dynamic::sources(config, &self.settings, principal, &plugins),
+            containment,
+            sources,
+            gates,
             plugins,
             extractor: crate::tools::Extractor::new(self),
             config: self.services.config.clone(),

@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use moltbot_models::{Message, Request};
+use moltbot_models::{Message, Request, ToolDeclaration};
 use moltbot_policy::Principal;
 use moltbot_store::{Session, SessionKey};
 use tokio_util::sync::CancellationToken;
@@ -12,7 +12,7 @@ use crate::agent::Agent;
 use crate::asking::Asker;
 use crate::session_prompt::{self, Prompt};
 use crate::standing::Standing;
-use crate::tools::{self, Occasion, Tools};
+use crate::tools::{Occasion, Tools};
 use crate::waits::Waits;
 
 pub(crate) struct Stage<'a> {
@@ -21,6 +21,7 @@ pub(crate) struct Stage<'a> {
     pub principal: Principal,
     pub asker: Asker<'a>,
     pub tools: Tools,
+    pub declarations: Vec<ToolDeclaration>,
     pub prompt: Prompt,
     pub stop: &'a CancellationToken,
 }
@@ -53,10 +54,11 @@ impl<'a> Stage<'a> {
         let prompt =
             session_prompt::build(&agent.settings, key, principal, session, run, tools.index(), window);
         let prompt = stop.run_until_cancelled(prompt).await.transpose()?;
-        Ok(prompt.map(|prompt| Self { agent, key, principal, asker, tools, prompt, stop }))
+        let declarations = tools.declarations();
+        Ok(prompt.map(|prompt| Self { agent, key, principal, asker, tools, declarations, prompt, stop }))
     }
 
     pub fn request<'r>(&'r self, messages: &'r [Message]) -> Request<'r> {
-        Request { system: &self.prompt.text, messages, tools: tools::declarations() }
+        Request { system: &self.prompt.text, messages, tools: &self.declarations }
     }
 }

@@ -9,7 +9,7 @@ use jiff::tz::TimeZone;
 use moltbot_policy::{Places, Policy, Principal, RuleError, Rules};
 
 use crate::document::{Node, Value};
-use crate::schema::{AgentDefaults, AgentEntry, Agents};
+use crate::schema::{AgentDefaults, AgentEntry, Agents, Tools};
 use crate::{Diagnostic, Paths};
 
 const MAX_AGENTS: usize = 1000;
@@ -40,6 +40,7 @@ pub struct AgentSettings {
     pub reset: crate::ResetSettings,
     /// The top-level `policy`, then the agent's own: the layers for `Policy::new`, through `each_ref`.
     pub policy: [Rules; 2],
+    pub tools: crate::ToolGates,
     pub team: crate::TeamSettings,
     pub sandbox: crate::SandboxSettings,
     /// The names of the only skills that it uses, if it has such a list.
@@ -52,7 +53,7 @@ pub(crate) fn resolve(
     agents: Agents,
     reset: crate::ResetSettings,
     shared_policy: &Rules,
-    between_agents: &crate::team::AgentToAgent,
+    tools: &mut Tools,
     paths: &Paths,
     document: &Node,
 ) -> Result<Vec<AgentSettings>, Diagnostic> {
@@ -61,8 +62,7 @@ pub(crate) fn resolve(
         return Err(Diagnostic::new(paths.config_file(), None, format!("has more than {MAX_AGENTS} agents")));
     }
     refuse_repeated_ids(&list, document)?;
-    check_rules(shared_policy, paths, document)?;
-    list.iter().try_for_each(|entry| check_rules(&entry.policy, paths, document))?;
+    let (shared_lists, between_agents) = (tools.take_lists(), &tools.agent_to_agent);
 
     if list.is_empty() {
         list.push(AgentEntry::default());
@@ -87,6 +87,7 @@ pub(crate) fn resolve(
             timeout: Duration::from_secs(timeout_seconds.into()),
             skip_bootstrap: entry.skip_bootstrap.unwrap_or(defaults.skip_bootstrap),
             bootstrap_max_chars: max_chars.map_or(DEFAULT_BOOTSTRAP_MAX_CHARS, NonZeroU32::get) as usize,
+            tools: crate::ToolGates::new([&shared_lists, &defaults.tools, &entry.tools]),
             policy: [shared_policy.clone(), entry.policy],
             team: crate::team::resolve(&entry.id.0, &entry.subagents, &defaults.subagents, between_agents),
             sandbox: entry.sandbox.over(&defaults.sandbox),
@@ -131,7 +132,7 @@ fn refuse_repeated_ids(list: &[AgentEntry], document: &Node) -> Result<(), Diagn
 }
 
 /// Compiles the rules once now, while a bad one can still be traced to its line.
-fn check_rules(rules: &Rules, paths: &Paths, document: &Node) -> Result<(), Diagnostic> {
+pub(crate) fn check_rules(rules: &Rules, paths: &Paths, document: &Node) -> Result<(), Diagnostic> {
     if *rules == Rules::default() {
         return Ok(());
     }

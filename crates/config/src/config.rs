@@ -6,9 +6,10 @@ use moltbot_models::Providers;
 
 use crate::http_api::Endpoints;
 use crate::reload::{Mode, Resolved, Surroundings};
+use crate::unclear::{self, Understood};
 use crate::{
     AgentSettings, Diagnostic, Env, Error, Paths, Secret, agent, document, schema, spellings, text_file,
-    token, unread, variables, writable,
+    token, variables, writable,
 };
 
 pub const DEFAULT_PORT: u16 = 18789;
@@ -40,6 +41,8 @@ pub struct Config {
     pub warnings: Vec<Diagnostic>,
     /// The keys of Clawdbot or OpenClaw that it has, and that do nothing here.
     pub inactive_keys: Vec<String>,
+    /// The rules of access that were not understood. Each has closed what it is about, and is among the warnings.
+    pub unclear_rules: Vec<Diagnostic>,
     /// The config file, present or not, with its includes and the `.env` files that were read. Whoever can
     /// write to one of these can change the policy.
     pub sources: Vec<PathBuf>,
@@ -98,19 +101,23 @@ impl Config {
 
         // An agent that could write this file could choose the gateway's token, or a value in its own policy.
         // The file must have no say in what agents may write, so that is first found without it.
+        // While a rule is unclear, so is what agents could write before it became so.
+        let is_exposed =
+            |config: &Self| !config.unclear_rules.is_empty() || writable::by_an_agent(config, &local);
         let without = read(None);
-        if !without.as_ref().is_ok_and(|config| writable::by_an_agent(config, &local)) {
+        if !without.as_ref().is_ok_and(is_exposed) {
             let with = read(Some(&local))?;
-            if !writable::by_an_agent(&with, &local) {
+            if !is_exposed(&with) {
                 return Ok(with);
             }
         }
         let mut config = without?;
-        config.warnings.push(Diagnostic::new(
-            &local,
-            None,
-            "ignored, because an agent can write in this folder",
-        ));
+        let reason = if config.unclear_rules.is_empty() {
+            "ignored, because an agent can write in this folder"
+        } else {
+            "ignored while a rule of access is not understood"
+        };
+        config.warnings.push(Diagnostic::new(&local, None, reason));
         Ok(config)
     }
 
@@ -141,32 +148,30 @@ impl Config {
         };
         spellings::normalize(&mut root)?;
         variables::apply(&mut root, &mut env, &mut warnings)?;
-        let (
-            schema::Root {
-                agents,
-                bindings,
-                browser,
-                budget,
-                canvas_host,
-                commands,
-                cron,
-                gateway,
-                hooks,
-                marks,
-                mcp,
-                messages,
-                models,
-                plugins,
-                policy,
-                session,
-                skills,
-                talk,
-                tools,
-                tts,
-            },
-            unread,
-        ) = document::deserialize(&root)?;
-        let inactive_keys = unread::report(&unread, paths.config_file(), &mut warnings)?;
+        let Understood { settings, inactive_keys, unclear_rules } =
+            unclear::understand(&root, &paths, &mut warnings)?;
+        let schema::Root {
+            agents,
+            bindings,
+            browser,
+            budget,
+            canvas_host,
+            commands,
+            cron,
+            gateway,
+            hooks,
+            marks,
+            mcp,
+            messages,
+            models,
+            plugins,
+            policy,
+            session,
+            skills,
+            talk,
+            mut tools,
+            tts,
+        } = settings;
         warnings.extend(browser.warning().map(|text| Diagnostic::new(paths.config_file(), None, text)));
         let memory_search = agents.defaults.memory_search.clone();
         let queue = crate::queue::resolve(&messages.queue, agents.defaults.max_concurrent);
@@ -175,7 +180,7 @@ impl Config {
                 Some((options.alias.as_ref()?.to_lowercase(), reference.clone()))
             })
             .collect();
-        let agents = agent::resolve(agents, session.reset, &policy, &tools.agent_to_agent, &paths, &root)?;
+        let agents = agent::resolve(agents, session.reset, &policy, &mut tools, &paths, &root)?;
         crate::bindings::check(&bindings, &agents, &root)?;
         let mut reader = crate::channels::Reader {
             paths: &paths,
@@ -207,6 +212,7 @@ impl Config {
             send_policy: session.send_policy,
             warnings,
             inactive_keys,
+            unclear_rules,
             sources,
             absent_env: None,
             surroundings,

@@ -43,7 +43,9 @@ mod suggestions;
 mod team;
 mod text_file;
 mod token;
+mod tool_lists;
 mod unattended;
+mod unclear;
 mod unread;
 mod variables;
 mod web;
@@ -78,6 +80,7 @@ pub use send_policy::{ChatType, SendPolicy};
 pub use skills::{SkillEntry, SkillSettings};
 pub use speech::{SpeechEngine, SpeechProgram, TalkSettings};
 pub use team::TeamSettings;
+pub use tool_lists::{ToolGates, ToolUser};
 pub use unattended::{
     ActiveHours, CronSettings, GithubHook, HeartbeatSettings, HookSettings, parse_duration,
 };

@@ -86,8 +86,11 @@ impl Config {
         }
     }
 
-    /// Refuses what would load, but would keep a gateway from starting.
+    /// Refuses what would load, but would keep a gateway from starting or close it down.
     pub(crate) fn fit_to_serve(self) -> Result<Self, Error> {
+        if let Some(rule) = self.unclear_rules.first() {
+            return Err(rule.clone().into());
+        }
         self.gateway_access()?;
         if self.uses_password()? {
             self.gateway_secret()?;

@@ -1,6 +1,7 @@
 //! The keys that Moltbot acts on, as they are written. Adding a field here is all it takes to read a new key.
 
 use std::collections::BTreeMap;
+use std::mem::take;
 use std::num::NonZeroU32;
 
 use jiff::tz::TimeZone;
@@ -10,6 +11,7 @@ use serde::Deserialize;
 
 use crate::Secret;
 use crate::paths::is_plain_name;
+use crate::tool_lists::{Denial, Exec, Lists, Nested, Pattern, Profile, ToolLists};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -58,6 +60,32 @@ pub(crate) struct Tools {
     pub agent_to_agent: crate::team::AgentToAgent,
     pub media: crate::speech::Media,
     pub web: crate::WebSettings,
+    // The fields of `ToolLists`. Flattening it would hide misspelt keys.
+    profile: Option<Profile>,
+    allow: Vec<Pattern>,
+    also_allow: Option<Vec<Pattern>>,
+    deny: Vec<Denial>,
+    by_provider: BTreeMap<String, Lists>,
+    tools_by_sender: BTreeMap<String, Lists>,
+    exec: Exec,
+    sandbox: Nested,
+    subagents: Nested,
+}
+
+impl Tools {
+    pub fn take_lists(&mut self) -> ToolLists {
+        ToolLists {
+            profile: self.profile,
+            allow: take(&mut self.allow),
+            also_allow: self.also_allow.take(),
+            deny: take(&mut self.deny),
+            by_provider: take(&mut self.by_provider),
+            tools_by_sender: take(&mut self.tools_by_sender),
+            exec: take(&mut self.exec),
+            sandbox: take(&mut self.sandbox),
+            subagents: take(&mut self.subagents),
+        }
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -97,6 +125,7 @@ pub(crate) struct AgentDefaults {
     pub subagents: crate::team::Subagents,
     /// An embeddings model, to search notes by meaning. Its provider is sent every note. Default: none.
     pub memory_search: crate::memory::MemorySearch,
+    pub tools: ToolLists,
 }
 
 #[derive(Default, Deserialize)]
@@ -129,6 +158,8 @@ pub(crate) struct AgentEntry {
     /// Adds to the top-level rules: lists are joined, and its single values win.
     #[serde(default)]
     pub policy: Rules,
+    #[serde(default)]
+    pub tools: ToolLists,
     #[serde(default)]
     pub subagents: crate::team::Subagents,
 }

@@ -25,12 +25,14 @@ pub(crate) fn restricts(parents: &[&str], key: &str) -> bool {
              rooms topics users"
         }
         ["bindings", _, "match"] | [.., "sandbox"] => return true,
-        _ => "allow allowBundled deny denyCommands exclude include policy sandbox sendPolicy toolFilter",
+        _ => {
+            "allow allowBundled deny denyCommands exclude include policy profile sandbox security sendPolicy toolFilter"
+        }
     };
     keys.split_whitespace().any(|name| name == key)
 }
 
-/// The error for a key that was probably `meant` as one that [`restricts`].
+/// The complaint about a key that was probably `meant` as one that [`restricts`].
 pub(crate) fn refusal(meant: &str) -> String {
     format!("unknown key; did you mean `{meant}`? A rule of access is never skipped")
 }

@@ -2,13 +2,14 @@
 //!
 //! A key of Clawdbot or OpenClaw is no mistake, but its owner should know that it does nothing here, so all of
 //! those share one line. Any other key is probably misspelt and gets a warning of its own, unless it
-//! looks like a rule of access, which is an error.
+//! looks like a rule of access, which is left to `unclear`.
 
 use std::path::Path;
 
 use indexmap::IndexSet;
 
 use crate::document::{Node, Unread, Value};
+use crate::unclear::Unclear;
 use crate::{Diagnostic, suggestions};
 
 const MAX_UNKNOWN_WARNINGS: usize = 20;
@@ -20,20 +21,23 @@ pub(crate) fn report(
     unread: &[Unread<'_>],
     file: &Path,
     warnings: &mut Vec<Diagnostic>,
-) -> Result<Vec<String>, Diagnostic> {
+    unclear: &mut Vec<Unclear>,
+) -> Vec<String> {
     let mut unknown = Vec::new();
     let mut inactive = IndexSet::new();
     for &Unread { node, known } in unread {
         let keys = node.place.keys();
         let Some((&key, parents)) = keys.split_last() else { continue };
+        let mut close = |message: &str| {
+            unclear.push(Unclear { problem: node.place.says(message), place: node.place.clone() });
+        };
         // A plugin's own schema says what may be in here.
         if matches!(keys[..], ["plugins", "entries", _, "config"]) {
             continue;
         }
         if node.place.in_policy() || looks_like_policy(key, node) {
-            let advice =
-                "not understood; a policy goes under `policy`, at the top level or in an agent's entry";
-            return Err(node.place.says(advice));
+            close("not understood; a policy goes under `policy`, at the top level or in an agent's entry");
+            continue;
         }
         // Each account under `channels` is read, and reported on, by itself.
         if keys == ["channels"] || changes_nothing(&keys, &node.value) {
@@ -52,7 +56,12 @@ pub(crate) fn report(
             let known = known.iter().copied().chain(READ_APART.into_iter().filter(|_| parents.is_empty()));
             unknown.push(node.place.says(match suggestions::nearest(key, known) {
                 Some(meant) if suggestions::restricts(parents, meant) => {
-                    return Err(node.place.says(suggestions::refusal(meant)));
+                    close(&suggestions::refusal(meant));
+                    continue;
+                }
+                meant if (meant == Some("tools") || parents.contains(&"tools")) && has_lists(node) => {
+                    close("not understood; lists of tools go in `tools.allow` and `tools.deny`");
+                    continue;
                 }
                 Some(meant) => format!("unknown key, ignored; did you mean `{meant}`?"),
                 None => "unknown key, ignored".to_owned(),
@@ -68,7 +77,11 @@ pub(crate) fn report(
     if !inactive.is_empty() {
         warnings.push(Diagnostic::new(file, None, summary(inactive.clone())));
     }
-    Ok(inactive)
+    inactive
+}
+
+fn has_lists(node: &Node) -> bool {
+    ["allow", "deny", "profile"].iter().any(|key| node.get(key).is_some())
 }
 
 /// A misspelt or misplaced policy would otherwise be skipped with a mere warning.
@@ -151,9 +164,10 @@ fn inherited_keys(parents: &[&str]) -> &'static str {
         ["skills", "entries", _] => "config",
         ["gateway"] => "controlUi",
         ["gateway", "nodes"] => "browser pairing",
-        ["tools"] => {
-            "allow alsoAllow byProvider deny elevated exec fs links loopDetection message profile sandbox \
-             sessions subagents"
+        [.., "tools"] => "codeMode elevated fs links loopDetection message sessions",
+        [.., "tools", "exec"] => {
+            "applyPatch approvalRunningNoticeMs ask backgroundMs cleanupMs host node notifyOnExit pathPrepend \
+             safeBinProfiles safeBinTrustedDirs safeBins timeoutSec"
         }
         ["agent" | "agents", .., "subagents"] => {
             "archiveAfterMinutes maxChildrenPerAgent maxSpawnDepth model runTimeoutSeconds thinking"
@@ -196,7 +210,7 @@ fn inherited_keys(parents: &[&str]) -> &'static str {
             "cache chunking enabled experimental extraPaths fallback local query sources store sync"
         }
         [.., "memorySearch", "remote"] => "batch headers",
-        ["agents", "list" | "entries", _] => "agentDir groupChat humanDelay identity memorySearch tools",
+        ["agents", "list" | "entries", _] => "agentDir groupChat humanDelay identity memorySearch",
         ["agent" | "agents", .., "models", _] => "params streaming",
         _ => "",
     }

@@ -46,7 +46,8 @@ pub struct Options<'a> {
     pub is_dry_run: bool,
     /// The owner's ids, such as `telegram:123456789`.
     pub owners: &'a [String],
-    pub ask_owner: AskOwner<'a>,
+    /// `None` if there is nobody to ask.
+    pub ask_owner: Option<AskOwner<'a>>,
 }
 
 /// Whether our own state folder was written by one of the others, and has not been imported where it is.

@@ -94,15 +94,21 @@ pub fn establish_owners(
         let mut candidates = let_in(settings.config(), senders, &app);
         let everybody = candidates.len();
         candidates.retain(|id| !target.ledger.has(&ledger_name(&app, id)));
-        let owner = match candidates.as_slice() {
-            [] => None,
+        let owner = match (candidates.as_slice(), options.ask_owner) {
+            ([], _) => None,
+            (ids, Some(ask)) => ask(&app, ids),
             // Where the source named its owners, it left this sender out on purpose.
-            [only] if everybody == 1 && named.is_empty() => {
+            ([only], None)
+                if everybody == 1 && named.is_empty() && settings.lets_in_only_their_equals(&app) =>
+            {
                 let reason = format!("{only} is the owner, as the only sender who was let in");
-                target.report.note(&app, format_args!("{reason}; commands.ownerAllowFrom says so"));
+                target.report.note(
+                    &app,
+                    format_args!("{reason}; if that is not you, take it out of commands.ownerAllowFrom"),
+                );
                 Some(only.clone())
             }
-            several => (options.ask_owner)(&app, several),
+            _ => None,
         };
         match owner {
             Some(id) => add_once(&app, &id, settings, target)?,

@@ -26,6 +26,7 @@ pub struct Settings {
     editor: Editor,
     draft: Draft,
     is_new_file: bool,
+    their_channels: Value,
     /// For the ledger, once the file is written.
     followed: Vec<(String, String)>,
 }
@@ -111,17 +112,25 @@ impl Settings {
             followed.push((name, theirs));
         }
 
+        let their_channels = wanted["channels"].clone();
         let (base, value) = match (ours, &source.document) {
             (Some(ours), _) => (ours, if source.is_in_place { wanted } else { merged }),
             (None, Some(theirs)) if !theirs.has_includes() => (theirs.clone(), wanted),
             (None, _) => (Document::empty(file), wanted),
         };
         let mut editor = Editor { paths, env, base, value };
-        Ok(Self { draft: editor.load(&mut target.report)?, editor, is_new_file, followed })
+        Ok(Self { draft: editor.load(&mut target.report)?, editor, is_new_file, their_channels, followed })
     }
 
     pub fn config(&self) -> &Config {
         &self.draft.config
+    }
+
+    /// Whether all who may write to `app` were let in by the source, and reached the same agent there.
+    pub fn lets_in_only_their_equals(&self, app: &str) -> bool {
+        let value = &self.editor.value;
+        let is_bound = |binding: &Value| binding["match"]["channel"] == app || binding["channel"] == app;
+        value["channels"][app] == self.their_channels[app] && !json::items(&value["bindings"]).any(is_bound)
     }
 
     /// Adds to `commands.ownerAllowFrom`.

@@ -82,7 +82,7 @@ fn run(profile: Option<&str>, command: Option<Command>) -> anyhow::Result<ExitCo
     start_logging(is_service);
 
     let paths = Paths::resolve(profile)?;
-    if !matches!(command, Some(Command::Import(_))) {
+    if command.as_ref().is_none_or(Command::moves_in) {
         commands::import::open_in_place(&paths)?;
     }
     let config = match (Config::load(paths.clone()), &command) {

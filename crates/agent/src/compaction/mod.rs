@@ -23,7 +23,7 @@ use crate::budget::Job;
 use crate::conversation::{Conversation, Summary};
 use crate::event::Sink;
 use crate::stage::Stage;
-use crate::{Compacted, Compaction, CompactionCause, Error, Event, tokens, tools};
+use crate::{Compacted, Compaction, CompactionCause, Error, Event, tokens};
 
 /// Its data is the number of compactions that the session had had when notes were last saved.
 const SAVED_NOTE: &str = "moltbot.notes-saved.v1";
@@ -70,7 +70,7 @@ pub(crate) struct Compactor<'a> {
 
 impl<'a> Compactor<'a> {
     pub fn new(stage: &'a Stage<'a>) -> Self {
-        let fixed = tokens::of_text(&stage.prompt.text) + tokens::of_tools(tools::declarations());
+        let fixed = tokens::of_text(&stage.prompt.text) + tokens::of_tools(&stage.declarations);
         Self { stage, fixed, ceiling: u64::MAX, has_failed: false, usage: Usage::default() }
     }
 

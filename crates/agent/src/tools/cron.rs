@@ -91,6 +91,7 @@ pub(super) async fn call(tools: &Tools, Args { action, job, job_id, patch, .. }:
 impl Tools {
     /// Runs a job's program, and returns its standard output.
     pub async fn run_saved(&self, path: &str, args: Vec<String>) -> Result<String, Failure> {
+        self.refuse_if_withheld("run")?;
         let reading = self.begin("run", path);
         let read = reading.read(path, 0, Some(MAX_SOURCE_BYTES as u64 + 1));
         let launch = Launch {

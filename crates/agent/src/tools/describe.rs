@@ -94,9 +94,15 @@ impl Tools {
         ];
         lines.extend(LIBRARIES.iter().map(|library| format!("- {}: {}", library.ids[0], library.summary)));
         lines.push("More tools, for `tool_call`:".to_owned());
-        lines.extend(table::on_demand().map(|ToolDeclaration { name, description, .. }| {
-            format!("- {name}: {}", description.split_inclusive(". ").next().unwrap_or_default().trim_end())
-        }));
+        lines.extend(table::on_demand().filter(|tool| self.offers(&tool.name)).map(
+            |ToolDeclaration { name, description, .. }| {
+                format!(
+                    "- {name}: {}",
+                    description.split_inclusive(". ").next().unwrap_or_default().trim_end()
+                )
+            },
+        ));
+        lines.extend(self.withheld_index());
         let installed: Vec<_> = self.scope.surroundings.toolbox.names().take(MAX_NAMED_WASI_TOOLS).collect();
         if !installed.is_empty() {
             lines.push(format!(

@@ -28,6 +28,7 @@ mod sessions;
 mod syntax;
 mod table;
 mod web;
+mod withheld;
 mod write;
 
 use std::collections::BTreeSet;
@@ -45,7 +46,6 @@ use tokio_util::sync::CancellationToken;
 pub(crate) use self::extract::Extractor;
 pub(crate) use self::output::{Failure, Outcome, result_message};
 use self::syntax::SyntaxCheck;
-pub(crate) use self::table::declarations;
 use crate::waits::Waits;
 
 /// Each round of conflicts has a winner, so this many writers can race for one file.
@@ -72,6 +72,7 @@ pub(crate) struct Scope {
     pub plugins: crate::plugins::Runner,
     pub extractor: Extractor,
     pub sources: Vec<Box<dyn dynamic::Source>>,
+    pub gates: moltbot_config::ToolGates,
     pub agent: String,
     /// What every program starts with; its source, name and arguments are still empty.
     pub surroundings: Program,

@@ -99,8 +99,9 @@ impl PluginTools {
 }
 
 impl Tools {
-    /// Lets the plugins block a call.
+    /// Lets the config's lists, and then the plugins, block a call.
     pub(super) async fn screen(&self, name: &str, arguments: &Value) -> Result<(), Failure> {
+        self.refuse_if_withheld(name)?;
         // What `tool_call` names is screened when it is called.
         if !self.scope.plugins.has(Hook::BeforeToolCall) || name == "tool_call" {
             return Ok(());

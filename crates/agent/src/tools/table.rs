@@ -102,10 +102,8 @@ pub(crate) fn exists(name: &str) -> bool {
     find(name).is_ok()
 }
 
-/// The same list for every request.
-pub(crate) fn declarations() -> &'static [ToolDeclaration] {
-    static DECLARED: LazyLock<Vec<ToolDeclaration>> = LazyLock::new(|| listed(Declared).cloned().collect());
-    &DECLARED
+pub(super) fn declared() -> impl Iterator<Item = &'static ToolDeclaration> {
+    listed(Declared)
 }
 
 pub(super) fn on_demand() -> impl Iterator<Item = &'static ToolDeclaration> {

@@ -1,6 +1,7 @@
 //! Config files in, settings or messages out.
 #![allow(clippy::unwrap_used)]
 
+mod access;
 mod editing;
 mod environment;
 mod files;
@@ -58,9 +59,13 @@ impl Home {
         self.load_in("").unwrap()
     }
 
+    /// What keeps the config from loading, or else its first rule that was not understood.
     #[track_caller]
     fn error(&self) -> String {
-        self.shorten(self.load_in("").unwrap_err())
+        match self.load_in("") {
+            Ok(config) => self.shorten(&config.unclear_rules[0]),
+            Err(error) => self.shorten(error),
+        }
     }
 
     #[track_caller]

@@ -79,7 +79,7 @@ fn a_policy_cannot_be_lost_by_repeating_misspelling_or_misplacing_it() {
 #[test]
 fn unknown_keys_are_warned_of_and_inherited_ones_share_a_line() {
     let home = Home::with(
-        "{ _comment: 'x', meta: {}, diagnostics: {}, agents: { list: [{ id: 'a', tools: {} }, { id: 'b', tools: {} }] }, tools: { deny: ['exec'] },
+        "{ _comment: 'x', meta: {}, diagnostics: {}, agents: { list: [{ id: 'a', tools: { fs: {} } }, { id: 'b', tools: { fs: {} } }] }, tools: { elevated: {} },
            gateway: { mode: 'local', controlUi: {}, prot: 1, port: null },
            'odd\\u001b': 1, 'odd\\u001b': 2 }",
     );
@@ -87,7 +87,7 @@ fn unknown_keys_are_warned_of_and_inherited_ones_share_a_line() {
         r#"moltbot.json:3: ["odd\u{1b}"]: is also set at moltbot.json:3, which is ignored"#,
         "moltbot.json:2: gateway.prot: unknown key, ignored; did you mean `port`?",
         r#"moltbot.json:3: ["odd\u{1b}"]: unknown key, ignored"#,
-        "moltbot.json: these keys have no effect in this version: tools.deny, agents.list[].tools, diagnostics, gateway.controlUi; to restrict an agent, use `policy`",
+        "moltbot.json: these keys have no effect in this version: tools.elevated, agents.list[].tools.fs, diagnostics, gateway.controlUi; to restrict an agent, use `policy`",
     ];
     assert_eq!(home.warnings(), expected);
 }

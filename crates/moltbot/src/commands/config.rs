@@ -55,6 +55,12 @@ enum Action {
     File,
 }
 
+impl Args {
+    pub fn edits(&self) -> bool {
+        matches!(self.action, Action::Set { .. } | Action::Unset { .. })
+    }
+}
+
 pub async fn run(args: Args, config: Config) -> anyhow::Result<ExitCode> {
     let file = || ConfigFile::read(&config);
     match args.action {

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use anyhow::ensure;
 use moltbot_config::{Config, Paths};
 use moltbot_gateway::Running;
-use moltbot_import::{Error, Options};
+use moltbot_import::{AskOwner, Error, Options};
 
 use crate::{records, terminal};
 
@@ -38,12 +38,8 @@ pub async fn run(args: Args, config: Config) -> anyhow::Result<ExitCode> {
         if !dry_run && folder.canonicalize().ok() != paths.state_dir().canonicalize().ok() {
             open_in_place(&paths)?;
         }
-        let ask = |app: &str, ids: &[String]| if dry_run || json { None } else { ask_owner(app, ids) };
-        moltbot_import::import(
-            &folder,
-            &paths,
-            &Options { is_dry_run: dry_run, owners: &owners, ask_owner: &ask },
-        )
+        let ask_owner = asker().filter(|_| !dry_run && !json);
+        moltbot_import::import(&folder, &paths, &Options { is_dry_run: dry_run, owners: &owners, ask_owner })
     };
     let report = tokio::task::spawn_blocking(import).await??;
     if json {
@@ -59,7 +55,7 @@ pub fn open_in_place(paths: &Paths) -> Result<(), Error> {
         return Ok(());
     }
     let folder = paths.state_dir();
-    let options = Options { is_dry_run: false, owners: &[], ask_owner: &|_, _| None };
+    let options = Options { is_dry_run: false, owners: &[], ask_owner: asker() };
     match moltbot_import::import(folder, paths, &options) {
         Ok(report) => terminal::tell(report),
         // The commands that mend a config must still work.
@@ -71,12 +67,15 @@ pub fn open_in_place(paths: &Paths) -> Result<(), Error> {
     Ok(())
 }
 
+fn asker() -> Option<AskOwner<'static>> {
+    let ask: AskOwner<'static> = &ask_owner;
+    terminal::is_interactive().then_some(ask)
+}
+
 fn ask_owner(app: &str, ids: &[String]) -> Option<String> {
-    if !terminal::is_interactive() {
-        return None;
-    }
     let question = format!("Which of these is you on {app}? Everybody else is a guest");
+    let likely = if ids.len() == 1 { 0 } else { ids.len() };
     let choice =
-        dialoguer::Select::new().with_prompt(question).items(ids).item("None of them").default(ids.len());
+        dialoguer::Select::new().with_prompt(question).items(ids).item("None of them").default(likely);
     ids.get(choice.interact().ok()?).cloned()
 }

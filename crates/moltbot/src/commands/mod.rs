@@ -134,6 +134,17 @@ pub enum Command {
 
 impl Command {
     /// Whether it runs with the defaults when the config does not load.
+    /// Whether it first imports a state folder that the first Moltbot wrote. That may still be running while
+    /// its owner only looks around.
+    pub fn moves_in(&self) -> bool {
+        match self {
+            Self::Import(_) | Self::Health(_) | Self::Logs(_) | Self::Status(_) => false,
+            Self::Config(args) => args.edits(),
+            Self::Gateway(args) => !args.stops_the_service(),
+            _ => true,
+        }
+    }
+
     pub fn survives_a_broken_config(&self) -> bool {
         match self {
             Self::Config(_) => true,

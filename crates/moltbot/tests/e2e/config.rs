@@ -22,7 +22,7 @@ fn a_written_config_with_an_include_and_a_dotenv_key_is_enough_for_a_turn() {
 }
 
 #[test]
-fn an_unknown_key_warns_and_a_bad_policy_stops_the_command() {
+fn an_unknown_key_warns_and_so_does_a_bad_policy() {
     let home = home!();
     let file = home.config_path().display().to_string();
     home.write_config("{\n  gatway: {},\n}");
@@ -31,7 +31,7 @@ fn an_unknown_key_warns_and_a_bad_policy_stops_the_command() {
     output.success();
 
     home.write_config("{\n  policy: {\n    fs: { denny: ['~/private'] },\n  },\n}");
-    let error = home.run(&["setup"]).failure();
+    let error = home.run(&["setup"]).stderr;
     assert!(error.contains(&format!("{file}:3: policy.fs.denny: unknown key")), "{error}");
 }
 

@@ -147,7 +147,7 @@ fn a_slip_gets_a_suggestion_and_never_opens_access() {
     check("{ channels: { telegram: { botTokn: 'x' } } }", 0, "did you mean `botToken`?");
     check("{ telegram: {} }", 0, "use channels.telegram");
     check("{ gateway: { token: 'x' } }", 0, "use gateway.auth.token");
-    check("{ tools: { deny: ['exec'] } }", 0, "use `policy`");
+    check("{ tools: { elevated: {} } }", 0, "use `policy`");
     check("{ gateway: { nodes: { denyComands: ['x'] } } }", 1, "did you mean `denyCommands`?");
     check("{ session: { sendpolicy: { default: 'deny' } } }", 1, "did you mean `sendPolicy`?");
     check("{ agents: { defaults: { sandbox: { mod: 'all' } } } }", 1, "did you mean `mode`?");

@@ -61,6 +61,7 @@ mod sessions;
 mod skills;
 mod status;
 mod teamwork;
+mod tool_lists;
 mod turns;
 mod voice;
 mod wasi;

@@ -162,7 +162,7 @@ fn only_what_the_machine_has_and_lends_is_advertised() {
     assert_has(&hub.run("a", ""), "does not offer");
 
     let misspelt = home!().with_config(json!({"policy": {"lend": {"deny": ["*.run"]}}}));
-    assert_has(&misspelt.run(&["node", "run"]).failure(), "policy.lend.deny");
+    assert_has(&misspelt.run(&["config", "validate"]).failure(), "policy.lend.deny");
 }
 
 #[cfg(target_os = "linux")]

@@ -189,7 +189,10 @@ fn a_folder_that_the_first_moltbot_wrote_opens_in_place_after_a_backup() {
     let folder = folder(&home, "moltbot", &model);
     let before = everything_in(&folder);
     assert_eq!(carried(&import(&home, &folder, &["--dry-run"]))["sessions"], 2);
-    assert_eq!(everything_in(&folder), before);
+    for look in [&["config", "get"][..], &["config", "validate"], &["status"], &["health"], &["logs"]] {
+        home.run(look);
+        assert_eq!(everything_in(&folder), before, "{look:?}");
+    }
 
     assert!(home.run(&["sessions"]).stderr.contains("in place"));
     assert_remembers(&home, &model);

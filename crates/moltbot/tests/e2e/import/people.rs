@@ -42,6 +42,23 @@ fn the_only_sender_who_was_let_in_is_the_owner_until_that_is_taken_back() {
 }
 
 #[test]
+fn a_lone_guest_does_not_become_the_owner() {
+    let account = json!({"telegram": {"botToken": "1:a", "allowFrom": [7]}});
+    let bindings = json!([{"agentId": "family", "match": {"channel": "telegram"}}]);
+    let agents = json!({"list": [{"id": "main"}, {"id": "family"}]});
+    for (ours, theirs) in [
+        (json!({"channels": account}), json!({})),
+        (json!({}), json!({"channels": account, "bindings": bindings, "agents": agents})),
+    ] {
+        let home = home!().with_config(ours);
+        let folder = home.path().join(".clawdbot");
+        home.write(folder.join("clawdbot.json"), theirs.to_string());
+        mentions(&import(&home, &folder, &[])["notes"], "telegram", "--owner telegram:ID");
+        assert!(!home.read(home.config_path()).contains("ownerAllowFrom"));
+    }
+}
+
+#[test]
 fn among_several_senders_the_owner_is_named_and_the_others_are_guests() {
     let (model, app) = (agreeable(), FakeTelegram::start());
     let home = home!().with_model(&model);
