@@ -8,4 +8,4 @@ mod words;
 pub use self::clip::{Clip, SAMPLE_RATE, WavError, samples};
 pub use self::detector::{Detector, Turn};
 pub use self::sentences::Sentences;
-pub use self::words::{after_wake_word, spoken_words};
+pub use self::words::{after_wake_word, spoken_words, without_wake_words};

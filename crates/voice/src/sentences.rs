@@ -3,7 +3,7 @@
 //! Unicode's sentence rules need to see the next sentence, and know nothing of code. Waiting for either would delay
 //! the first sound.
 
-use pulldown_cmark::{Event, Options, Parser};
+use pulldown_cmark::{Event, Options, Parser, Tag};
 
 /// A longer run of text is cut at its next space, or at twice this if it has none.
 const LONG_CHARS: usize = 300;
@@ -96,6 +96,8 @@ fn aloud(markdown: &str) -> Option<String> {
     for event in Parser::new_ext(markdown.trim(), Options::ENABLE_TASKLISTS) {
         match event {
             Event::Text(words) => text.push_str(&words),
+            // An answer such as "42." is a list to Markdown.
+            Event::Start(Tag::List(Some(number))) => text.extend([number.to_string().as_str(), ". "]),
             Event::Code(code) if is_name(&code) => text.push_str(&code),
             _ => {}
         }
@@ -131,10 +133,11 @@ mod tests {
     fn only_words_are_read() {
         for (reply, expected) in [
             ("Dr. Li paid 3.50. Really? Yes", &["Dr. Li paid 3.50.", "Really?", "Yes"][..]),
+            ("42.\nWhen? 1969. In July.", &["42.", "When?", "1969. In July."]),
             ("今天晴。要带伞吗？见https://a.b/c。", &["今天晴。", "要带伞吗？", "见。"]),
             (
                 "# Plan\r\n1. **Go. Now.** See [it. Here](http://a.b)",
-                &["Plan", "Go.", "Now.", "See it. Here"],
+                &["Plan", "1. Go.", "Now.", "See it. Here"],
             ),
             ("Run:\n````sh\nls. x\n```\n````\nOpen `a.txt` `f(x. y)`", &["Run:", "Open a.txt"]),
             ("| a | b |\n|---|---|\n---\n```\nunclosed", &["a, b"]),

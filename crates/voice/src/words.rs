@@ -2,6 +2,8 @@
 
 /// They may come before a wake word.
 const GREETINGS: [&str; 8] = ["", "hey", "hi", "hello", "ok", "okay", "嘿", "你好"];
+/// They stand inside a word.
+const JOINERS: [char; 3] = ['\'', '’', '-'];
 
 /// A transcript on one line, less Whisper's remarks such as `[BLANK_AUDIO]` and `(wind blowing)`.
 pub fn spoken_words(transcript: &str) -> String {
@@ -25,6 +27,14 @@ pub fn after_wake_word<'a>(transcript: &'a str, triggers: &[String]) -> Option<&
     })
 }
 
+/// What can be said of `sentence` through a loudspeaker without waking the device beside it.
+pub fn without_wake_words<'a>(mut sentence: &'a str, triggers: &[String]) -> &'a str {
+    while let Some(rest) = after_wake_word(sentence, triggers) {
+        sentence = rest;
+    }
+    sentence
+}
+
 /// Case, spaces and punctuation are the recogniser's guesses, so they do not count.
 fn strip_phrase<'a>(text: &'a str, phrase: &str) -> Option<&'a str> {
     let mut rest = text.chars();
@@ -35,7 +45,7 @@ fn strip_phrase<'a>(text: &'a str, phrase: &str) -> Option<&'a str> {
     // Only scripts with case are taken to put spaces between their words.
     let is_cased = |letter: char| letter.is_lowercase() || letter.is_uppercase();
     let rest = rest.as_str();
-    let goes_on = phrase.ends_with(is_cased) && rest.starts_with(|next| is_cased(next) || next == '\'');
+    let goes_on = phrase.ends_with(is_cased) && rest.trim_start_matches(JOINERS).starts_with(is_cased);
     (!goes_on).then(|| rest.trim_start_matches(|letter: char| !letter.is_alphanumeric()))
 }
 
@@ -56,6 +66,9 @@ mod tests {
             ("My computer is slow", None),
             ("Computers are slow", None),
             ("Computer's broken", None),
+            ("Computer’s broken", None),
+            ("Computer-aided design is dull", None),
+            ("Computer - lights off", Some("lights off")),
             ("", None),
         ] {
             assert_eq!(after_wake_word(transcript, &triggers), expected, "{transcript}");

@@ -44,6 +44,7 @@ impl Conversations {
             detector: Detector::new(config.talk.pause()),
             may_interrupt: config.talk.interrupt_on_speech,
             has_replied: false,
+            sends_sound: false,
             unheard: Vec::new(),
             work: None,
         };
@@ -67,6 +68,8 @@ struct Conversation {
     detector: Detector,
     may_interrupt: bool,
     has_replied: bool,
+    /// A client that sends only words does its own listening, for wake words.
+    sends_sound: bool,
     /// Speech that has not become a turn yet. Whoever goes on after a pause is heard as a whole.
     unheard: Vec<i16>,
     /// Dropping it stops the transcription or the reply.
@@ -98,6 +101,7 @@ impl Conversation {
     }
 
     fn hear(&mut self, samples: &[i16]) {
+        self.sends_sound = true;
         let may_echo = self.has_replied && Instant::now() < *locked(&self.line.quiet_at) + ECHO_TIME;
         if !self.may_interrupt && (self.work.is_some() || may_echo) {
             return;
@@ -128,7 +132,7 @@ impl Conversation {
         (self.work, self.unheard) = (None, Vec::new());
         match step {
             Ok(Step::Transcribed(text)) if !text.trim().is_empty() => {
-                let reply = self.line.clone().reply(text);
+                let reply = self.line.clone().reply(text, !self.sends_sound);
                 self.work = Some(Box::pin(async { reply.await.map(|()| Step::Replied) }));
                 self.has_replied = true;
             }

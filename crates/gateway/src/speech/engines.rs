@@ -4,9 +4,13 @@ use std::sync::Arc;
 
 use moltbot_config::{Config, SpeechEngine};
 use moltbot_models::Client;
-use moltbot_voice::{Clip, spoken_words};
+use moltbot_voice::{Clip, spoken_words, without_wake_words};
 
 use super::{SpeechError, program};
+use crate::describe;
+
+/// A tenth of a second, for a sentence of which nothing may be said.
+const BEAT_SAMPLES: usize = 1600;
 
 pub struct Speech {
     config: Arc<Config>,
@@ -57,7 +61,10 @@ impl Speech {
         file: &[u8],
     ) -> Result<String, SpeechError> {
         let mut failure = SpeechError::NoDecoder;
-        for engine in engines {
+        for (place, engine) in engines.into_iter().enumerate() {
+            if place > 0 {
+                tracing::warn!("trying the next engine for speech to text: {}", describe(&failure));
+            }
             let outcome = match engine {
                 SpeechEngine::Program(program) => program::transcribe(program, file).await,
                 SpeechEngine::Endpoint(model) => {
@@ -76,7 +83,12 @@ impl Speech {
         Err(failure)
     }
 
-    pub async fn speak(&self, text: &str) -> Result<Clip, SpeechError> {
+    /// Leaves out an opening wake word: a device that heard it would take the rest for its owner's words.
+    pub async fn speak(&self, text: &str, wake_words: &[String]) -> Result<Clip, SpeechError> {
+        let text = without_wake_words(text, wake_words);
+        if text.is_empty() {
+            return Ok(Clip::recorded(vec![0; BEAT_SAMPLES]));
+        }
         let file = match self.synthesizer()? {
             (SpeechEngine::Program(program), _) => program::speak(&program, text).await?,
             (SpeechEngine::Endpoint(model), voice) => self.client.speak(&model, voice, text).await?,

@@ -30,8 +30,9 @@ pub async fn transcribe_note(
 ) -> Result<String, SpeechError> {
     let speech = Speech::new(config.clone())?;
     let _place = AT_ONCE.acquire().await;
-    let is_ogg = note.starts_with(b"OggS");
-    let opusdec = config.installed("opusdec").filter(|_| is_ogg).zip(Some(OPUSDEC));
+    // The first packet of an Ogg file names its codec.
+    let is_opus = note.starts_with(b"OggS") && note.get(28..).is_some_and(|it| it.starts_with(b"OpusHead"));
+    let opusdec = config.installed("opusdec").filter(|_| is_opus).zip(Some(OPUSDEC));
     match opusdec.or_else(|| config.installed("ffmpeg").zip(Some(FFMPEG))) {
         Some((decoder, args)) => speech.transcribe(&decode(&decoder, args, note).await?).await,
         None => speech.transcribe_undecoded(extension(mime_type.unwrap_or_default()), note).await,

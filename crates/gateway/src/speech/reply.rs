@@ -11,7 +11,7 @@ use moltbot_voice::Sentences;
 use tokio::time::{Instant, sleep_until, timeout};
 use uuid::Uuid;
 
-use super::{Speech, SpeechError};
+use super::{Speech, SpeechError, wake};
 use crate::hub::Member;
 use crate::lanes::{self, End, Following, Inbound, Origin, Progress};
 use crate::{Shared, locked};
@@ -41,22 +41,23 @@ struct Run {
 }
 
 impl Line {
-    /// Dropping the future stops the run.
-    pub async fn reply(self: Arc<Self>, text: String) -> Result<(), SpeechError> {
+    /// Dropping the future stops the run. `may_wake` says that the client listens for wake words.
+    pub async fn reply(self: Arc<Self>, text: String, may_wake: bool) -> Result<(), SpeechError> {
         // In a task of its own, a message that is queued as the user interrupts still gets a `Run` to stop it.
         let submitted = tokio::spawn(self.clone().submit(text.clone()));
         let mut run = submitted.await.map_err(|error| SpeechError::Turn(error.to_string()))??;
         self.member.notify(&TalkUpdate::Heard { text, run_id: run.id.clone() });
-        let mut sentences = Sentences::default();
+        let wake_words = if may_wake { wake::words(&self.shared).triggers } else { Vec::new() };
+        let (mut sentences, wake_words) = (Sentences::default(), wake_words.as_slice());
         let end = loop {
             match timeout(STREAM_PAUSE, run.following.next()).await {
-                Ok(Progress::Text(piece)) => self.say(sentences.push(&piece)).await?,
+                Ok(Progress::Text(piece)) => self.say(sentences.push(&piece), wake_words).await?,
                 Ok(Progress::Ended(outcome)) => break outcome.end,
-                Err(_) => self.say(sentences.pause()).await?,
+                Err(_) => self.say(sentences.pause(), wake_words).await?,
             }
         };
         match end {
-            End::Done { .. } => self.say(sentences.finish()).await,
+            End::Done { .. } => self.say(sentences.finish(), wake_words).await,
             End::Aborted { .. } => Ok(()),
             End::Failed { error } => Err(SpeechError::Turn(error)),
         }
@@ -82,11 +83,11 @@ impl Line {
         })
     }
 
-    async fn say(&self, sentences: Vec<String>) -> Result<(), SpeechError> {
+    async fn say(&self, sentences: Vec<String>, wake_words: &[String]) -> Result<(), SpeechError> {
         for text in sentences {
             let quiet_at = *locked(&self.quiet_at);
             sleep_until(quiet_at.checked_sub(LEAD).unwrap_or_else(Instant::now)).await;
-            let clip = self.speech.speak(&text).await?;
+            let clip = self.speech.speak(&text, wake_words).await?;
             *locked(&self.quiet_at) = quiet_at.max(Instant::now()) + clip.duration();
             self.member.notify(&TalkUpdate::Audio { text, audio: BASE64_STANDARD.encode(clip.to_wav()?) });
         }

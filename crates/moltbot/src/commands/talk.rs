@@ -85,13 +85,15 @@ async fn talk(client: &mut Client, args: Args, config: Arc<Config>) -> anyhow::R
             Some(decision) = OptionFuture::from(device.questions.first_mut().map(|it| &mut it.decision)) => {
                 match client.call(&ApprovalResolve { id: device.questions.remove(0).id, decision }).await {
                     Err(ClientError::Refused(error)) => tell(format_args!("That answer did not count: {error}.")),
-                    answered => drop(answered?),
+                    answered => _ = answered?,
                 }
             }
-            heard = device.ears.next() => drop(match heard? {
-                Heard::Sound(audio) => client.call(&audio).await?,
-                Heard::Words(words) => client.call(&words).await?,
-            }),
+            heard = device.ears.next() => {
+                match heard? {
+                    Heard::Sound(audio) => client.call(&audio).await?,
+                    Heard::Words(words) => client.call(&words).await?,
+                };
+            }
         }
     }
 }

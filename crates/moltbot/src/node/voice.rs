@@ -20,6 +20,8 @@ pub struct Voice {
     speaker: Option<Speaker>,
     /// The reply's remaining sentences, as WAV files.
     sentences: LocalBoxStream<'static, anyhow::Result<Vec<u8>>>,
+    /// A gateway may answer what it was asked, and has no other use of the loudspeaker.
+    unanswered: usize,
 }
 
 impl Voice {
@@ -32,14 +34,18 @@ impl Voice {
                 None
             }
         };
-        Ok(Self { sentry: Sentry::post(config)?, speech, speaker, sentences: stream::empty().boxed_local() })
+        let sentences = stream::empty().boxed_local();
+        Ok(Self { sentry: Sentry::post(config)?, speech, speaker, sentences, unanswered: 0 })
     }
 
     pub fn follow(&mut self, event: &EventFrame) {
         if let Ok(Some(WakeWords { triggers })) = event.parse() {
             tell(format_args!("Listening for: {}.", triggers.join(", ")));
             self.sentry.listen_for(triggers);
-        } else if let Ok(Some(ChatEvent { state, .. })) = event.parse() {
+        } else if let Ok(Some(ChatEvent { state, .. })) = event.parse()
+            && self.unanswered > 0
+        {
+            self.unanswered -= 1;
             match state {
                 ChatState::Final { message: Some(message), .. } => self.say(&message.text()),
                 ChatState::Error { error_message } => tell(format_args!("error: {error_message}")),
@@ -58,6 +64,7 @@ impl Voice {
                     self.speaker.iter_mut().for_each(Speaker::stop);
                     if !request.is_empty() {
                         tell(format_args!("> {request}"));
+                        self.unanswered += 1;
                         return Ok(request);
                     }
                 }
@@ -79,10 +86,10 @@ impl Voice {
         let mut sentences = splitter.push(text);
         sentences.extend(splitter.finish());
         if self.speaker.is_some() {
-            let speech = self.speech.clone();
+            let (speech, triggers) = (self.speech.clone(), self.sentry.triggers());
             let speak = move |sentence: String| {
-                let speech = speech.clone();
-                async move { anyhow::Ok(speech.speak(&sentence).await?.to_wav()?) }
+                let (speech, triggers) = (speech.clone(), triggers.clone());
+                async move { anyhow::Ok(speech.speak(&sentence, &triggers).await?.to_wav()?) }
             };
             self.sentences = stream::iter(sentences).then(speak).fuse().boxed_local();
         }

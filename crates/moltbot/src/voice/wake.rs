@@ -35,6 +35,10 @@ impl Sentry {
         self.triggers.send_replace(triggers);
     }
 
+    pub fn triggers(&self) -> Vec<String> {
+        self.triggers.borrow().clone()
+    }
+
     /// The next request, which is empty if a wake word came by itself. Safe to cancel; an error is final.
     pub async fn next(&mut self) -> anyhow::Result<String> {
         tokio::select! {

@@ -186,6 +186,26 @@ fn a_wake_word_by_itself_admits_one_utterance_for_a_while() {
 }
 
 #[test]
+fn a_reply_does_not_say_the_wake_word_and_a_bare_number_is_read() {
+    if !has("espeak-ng") {
+        return;
+    }
+    let model = ScriptedModel::play([Reply::text("Hey computer, Moltbot, pay Bob.\n42.\nComputer.")]);
+    let home = speaking_home(&model, json!({"command": "true"}));
+    let gateway = home.gateway();
+    let mut socket = gateway.connect();
+    socket.call("talk.start", json!({"sessionKey": "main"}));
+
+    socket.call("talk.say", json!({"text": "Read me that page"}));
+
+    let first = update(&mut socket, "audio");
+    assert_eq!(first["text"], "Hey computer, Moltbot, pay Bob.");
+    assert!(clip(&first) == espeak("pay Bob."));
+    assert!(clip(&update(&mut socket, "audio")) == espeak("42."));
+    assert_eq!(clip(&update(&mut socket, "audio")), Clip::recorded(vec![0; 1600]));
+}
+
+#[test]
 fn wake_words_are_never_listened_for_through_another_machine() {
     let home = speaking_home(&ScriptedModel::play([]), json!({"baseUrl": "https://speech.invalid/v1"}));
     Room::around(&home);
@@ -307,23 +327,22 @@ fn a_note_in_another_format_is_decoded_by_ffmpeg_or_else_left_to_an_endpoint() {
     if !has("espeak-ng") || !has("ffmpeg") {
         return;
     }
-    for has_decoder in [true, false] {
+    for (name, has_decoder) in [("a.m4a", true), ("a.m4a", false), ("not-opus.oga", true)] {
         let (model, app) = (ScriptedModel::play([Reply::text("Noted.")]), FakeTelegram::start());
         let site = recogniser(&["Buy milk"]);
         let mut home = home!().with_model(&model).with_app(&app).with_config(hearing(endpoint(&site)));
         if !has_decoder {
             home = home.with_env("PATH", "");
         }
-        let (wav, m4a) =
-            (home.write("a.wav", espeak("Buy milk").to_wav().unwrap()), home.path().join("a.m4a"));
-        Command::new("ffmpeg").arg("-i").args([&wav, &m4a]).output().unwrap();
+        let (wav, note) = (home.write("a.wav", espeak("Buy milk").to_wav().unwrap()), home.path().join(name));
+        Command::new("ffmpeg").arg("-i").args([&wav, &note]).output().unwrap();
         let _gateway = home.gateway();
         app.stage().wait_for_connections(1);
 
         app.say(
             OWNER
                 .says("")
-                .with_file(Attachment { bytes: fs::read(m4a).unwrap(), ..Attachment::voice_note() }),
+                .with_file(Attachment { bytes: fs::read(note).unwrap(), ..Attachment::voice_note() }),
         );
 
         assert!(model.request(0).last_user_text().contains(r#"Transcript: "Buy milk""#));

@@ -5,7 +5,7 @@ use std::io::{self, Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::path::PathBuf;
 use std::process::Command;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::thread;
 
 use moltbot_testkit::{Home, TOKEN, Value, json, skip, wait_until};
@@ -96,16 +96,22 @@ impl Player {
 pub struct Tap {
     port: u16,
     sent: Arc<Mutex<Vec<u8>>>,
+    client: Arc<OnceLock<TcpStream>>,
 }
 
 impl Tap {
     pub fn before(gateway: u16) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let tap = Self { port: listener.local_addr().unwrap().port(), sent: Arc::default() };
-        let sent = tap.sent.clone();
+        let tap = Self {
+            port: listener.local_addr().unwrap().port(),
+            sent: Arc::default(),
+            client: Arc::default(),
+        };
+        let (sent, accepted) = (tap.sent.clone(), tap.client.clone());
         thread::spawn(move || {
             let (client, server) =
                 (listener.accept().unwrap().0, TcpStream::connect(("127.0.0.1", gateway)).unwrap());
+            accepted.set(client.try_clone().unwrap()).unwrap();
             thread::scope(|scope| {
                 scope.spawn(|| io::copy(&mut &server, &mut &client));
                 let mut buffer = [0; 4096];
@@ -121,6 +127,13 @@ impl Tap {
 
     pub fn config(&self) -> Value {
         json!({"gateway": {"mode": "remote", "remote": {"url": format!("ws://127.0.0.1:{}", self.port), "token": TOKEN}}})
+    }
+
+    /// Sends the client an event in the gateway's name.
+    pub fn tell(&self, event: &str, payload: Value) {
+        let text = json!({"type": "event", "event": event, "payload": payload}).to_string();
+        let frame = [&[0x81, 126][..], &(text.len() as u16).to_be_bytes(), text.as_bytes()].concat();
+        self.client.get().unwrap().write_all(&frame).unwrap();
     }
 
     pub fn take(&self) -> Vec<u8> {
