@@ -310,3 +310,21 @@ fn a_node_has_no_scopes_whatever_it_asks_for() {
         "unauthorized role: node"
     );
 }
+
+#[test]
+fn a_ticket_pairs_one_node_which_gains_nothing_of_an_operators() {
+    let home = home!();
+    let gateway = home.gateway();
+    let (port, phone) = (relay(gateway.port(), "192.0.2.1"), Device::new());
+    let ticket = gateway.connect().call("device.pair.invite", json!({}))["ticket"].take();
+    let as_node = json!({"role": "node", "scopes": [ADMIN], "auth": {"token": ticket}});
+
+    let (mut node, auth) = phone.attempt(port, as_node.clone(), |_| {});
+
+    let token = auth.unwrap()["deviceToken"].take();
+    for method in ["device.pair.invite", "config.get"] {
+        node.try_call(method, json!({})).unwrap_err();
+    }
+    assert_eq!(details(phone.sign_in(port, token, &[READ]))["code"], "AUTH_TOKEN_MISMATCH");
+    assert_eq!(details(Device::new().attempt(port, as_node, |_| {}))["code"], "AUTH_TOKEN_MISMATCH");
+}

@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use moltbot_testkit::apps::{FakeApp, FakeTelegram, OWNER};
 use moltbot_testkit::{Home, Page, Site, Socket, home, json, message_text, wait_until};
 
 use super::{Hub, assert_has, on_laptop};
@@ -123,6 +124,24 @@ fn long_work_ends_while_the_gateway_is_away_and_is_reported_once_it_is_back() {
     hub.resume();
 
     wait_for_report(&hub, &device, "sum 42");
+}
+
+#[test]
+fn after_half_a_minute_the_turn_goes_on_and_the_report_reaches_the_chat_that_asked() {
+    let app = FakeTelegram::start();
+    let hub = Hub::start(json!({
+        "channels": {"telegram": app.account()},
+        "commands": {"ownerAllowFrom": [format!("telegram:{}", app.user_id(OWNER))]},
+    }));
+    let device = home!().with_config(json!({"policy": {"limits": {"timeMs": 600_000}}}));
+    let _node = hub.attach(&device, &[]);
+    app.stage().wait_for_connections(1);
+
+    app.say(OWNER.says(&on_laptop(LONG_WORK)));
+    app.stage().wait_for_text(OWNER.chat(), "is still running on the node");
+    device.write("go", "");
+
+    app.stage().wait_for_text(OWNER.chat(), "sum 42");
 }
 
 #[test]
