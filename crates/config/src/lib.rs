@@ -62,7 +62,7 @@ pub use channels::{
 };
 pub use compaction::{CompactionSettings, MemoryFlush, ResetSettings};
 pub use config::{Config, DEFAULT_PORT};
-pub use edit::{ConfigFile, Document, Draft, Key, MASK, Views, parse_json5};
+pub use edit::{ConfigFile, Document, Draft, Key, MASK, Views, is_secret_name, parse_json5};
 pub use env::Env;
 pub use error::{Diagnostic, Error};
 pub use http_api::{Endpoints, Switch};

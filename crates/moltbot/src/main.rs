@@ -93,8 +93,10 @@ fn run(profile: Option<&str>, command: Option<Command>) -> anyhow::Result<ExitCo
         (Err(_), Some(command)) if command.survives_a_broken_config() => Config::defaults(&paths)?,
         (loaded, _) => loaded?,
     };
-    // `moltbot config` says itself what is wrong with the file.
-    for warning in config.warnings.iter().filter(|_| !matches!(command, Some(Command::Config(_)))) {
+    // These say themselves what is wrong with the file.
+    for warning in
+        config.warnings.iter().filter(|_| !matches!(command, Some(Command::Config(_) | Command::Doctor(_))))
+    {
         terminal::tell(format_args!("warning: {warning}"));
     }
 

@@ -14,6 +14,7 @@ mod jail;
 mod job;
 mod service;
 mod supervise;
+mod trial;
 
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -28,7 +29,9 @@ use tokio::sync::Semaphore;
 pub use command::{Command, Output, Pipeline, Stderr};
 pub use container::{ContainerStore, Containment, Mount};
 pub use job::Job;
+pub use moltbot_confine::{Level, Support, support};
 pub(crate) use service::Service;
+pub use trial::try_jail;
 
 use crate::{Committed, Error, Run};
 use find::{Finder, View};

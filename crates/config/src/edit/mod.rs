@@ -23,7 +23,7 @@ pub use self::key::Key;
 pub use self::masks::MASK;
 use self::masks::Orphan;
 use self::secrets::Secrets;
-pub(crate) use self::secrets::is_secret_name;
+pub use self::secrets::is_secret_name;
 pub use self::values::parse_json5;
 use crate::{Config, Diagnostic, Error, document, text_file};
 

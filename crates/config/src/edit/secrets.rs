@@ -67,7 +67,8 @@ impl Secrets {
     }
 }
 
-pub(crate) fn is_secret_name(name: &str) -> bool {
+/// Whether a key or a variable of this name would hold a secret.
+pub fn is_secret_name(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
     let joined = name.replace(['_', '-'], "");
     name.rsplit(['_', '-']).next() == Some("key")

@@ -23,6 +23,8 @@ mod config;
 mod cron;
 mod dashboard;
 mod devices;
+mod doctor;
+mod findings;
 mod gateway;
 mod health;
 pub mod import;
@@ -37,6 +39,7 @@ mod pairing;
 mod plugins;
 mod policy;
 mod run;
+mod security;
 mod service;
 mod sessions;
 mod setup;
@@ -80,6 +83,8 @@ pub enum Command {
     Dashboard(dashboard::Args),
     /// List, approve and revoke devices
     Devices(devices::Args),
+    /// Check the installation and say how to mend it; exit 1 if there is a problem
+    Doctor(doctor::Args),
     /// Run the gateway in the foreground or as a service, or call one that is running
     Gateway(gateway::Args),
     /// Check that the gateway answers and nothing needs mending; exit 1 otherwise
@@ -110,6 +115,8 @@ pub enum Command {
     Policy(policy::Args),
     /// Run a program under the agent's policy, with no model
     Run(run::Args),
+    /// Say what the agent and each kind of sender can reach
+    Security(security::Args),
     /// List the stored conversations
     Sessions(sessions::Args),
     /// Create the state folder and the workspace
@@ -147,7 +154,7 @@ impl Command {
 
     pub fn survives_a_broken_config(&self) -> bool {
         match self {
-            Self::Config(_) => true,
+            Self::Doctor(_) | Self::Config(_) => true,
             Self::Gateway(args) => args.stops_the_service(),
             _ => false,
         }
@@ -169,6 +176,7 @@ pub async fn run(command: Option<Command>, config: Config) -> anyhow::Result<Exi
         Some(Command::Cron(args)) => cron::run(args, config).await,
         Some(Command::Dashboard(args)) => dashboard::run(args, config).await,
         Some(Command::Devices(args)) => devices::run(args, config).await,
+        Some(Command::Doctor(args)) => doctor::run(args, config).await,
         Some(Command::Gateway(args)) => gateway::run(args, config).await,
         Some(Command::Health(args)) => health::run(args, config).await,
         Some(Command::Import(args)) => import::run(args, config).await,
@@ -184,6 +192,7 @@ pub async fn run(command: Option<Command>, config: Config) -> anyhow::Result<Exi
         Some(Command::Plugins(args)) => plugins::run(args, config).await,
         Some(Command::Policy(args)) => policy::run(args, config).await,
         Some(Command::Run(args)) => run::run(args, config).await,
+        Some(Command::Security(args)) => security::run(args, config).await,
         Some(Command::Sessions(args)) => sessions::run(args, config).await,
         Some(Command::Setup(args)) => setup::run(args, config).await,
         Some(Command::Skills(args)) => skills::run(args, config).await,

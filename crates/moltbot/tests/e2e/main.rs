@@ -19,6 +19,7 @@ mod config;
 mod config_command;
 mod containers;
 mod desktop;
+mod doctor;
 mod exec;
 mod files;
 mod gateway;

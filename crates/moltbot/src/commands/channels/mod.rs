@@ -89,14 +89,14 @@ fn account_id(text: &str) -> Result<String, &'static str> {
 }
 
 /// Makes the account's adapter as the gateway would. That alone contacts nobody.
-fn open(config: &Config, account: &ChannelAccount) -> anyhow::Result<Arc<dyn Channel>> {
+pub fn open(config: &Config, account: &ChannelAccount) -> anyhow::Result<Arc<dyn Channel>> {
     if let Some(problem) = &account.problem {
         bail!("{problem}");
     }
     Ok(moltbot_channels::open(&account.key.app, account.json().clone(), &config.channel_dir(&account.key))?)
 }
 
-async fn identify(config: &Config, account: &ChannelAccount) -> anyhow::Result<Identity> {
+pub async fn identify(config: &Config, account: &ChannelAccount) -> anyhow::Result<Identity> {
     let answer = tokio::time::timeout(PATIENCE, open(config, account)?.identify()).await;
     Ok(answer.ok().context("the app did not answer in time")??)
 }
