@@ -61,14 +61,22 @@ pub(crate) struct Tools {
     pub media: crate::speech::Media,
     pub web: crate::WebSettings,
     // The fields of `ToolLists`. Flattening it would hide misspelt keys.
+    /// The set of tools to begin with. Default: `full`.
     profile: Option<Profile>,
+    /// The only tools that may be used. Empty allows all.
     allow: Vec<Pattern>,
+    /// Tools to add to the profile.
     also_allow: Option<Vec<Pattern>>,
+    /// Tools that may not be used.
     deny: Vec<Denial>,
+    /// Further lists. They bind every model, whichever provider they name.
     by_provider: BTreeMap<String, Lists>,
+    /// Further lists. They bind every guest, whichever sender they name.
     tools_by_sender: BTreeMap<String, Lists>,
     exec: Exec,
+    /// Further lists for sessions in a container.
     sandbox: Nested,
+    /// Further lists for sub-agents.
     subagents: Nested,
 }
 
@@ -125,6 +133,7 @@ pub(crate) struct AgentDefaults {
     pub subagents: crate::team::Subagents,
     /// An embeddings model, to search notes by meaning. Its provider is sent every note. Default: none.
     pub memory_search: crate::memory::MemorySearch,
+    /// Lists of tools for every agent, besides those at the top level.
     pub tools: ToolLists,
 }
 
@@ -158,6 +167,7 @@ pub(crate) struct AgentEntry {
     /// Adds to the top-level rules: lists are joined, and its single values win.
     #[serde(default)]
     pub policy: Rules,
+    /// Lists of tools, besides those at the top level.
     #[serde(default)]
     pub tools: ToolLists,
     #[serde(default)]

@@ -45,23 +45,35 @@ const EMPTY_GROUPS: [&str; 2] = ["group:agents", "group:media"];
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct ToolLists {
+    /// The set of tools to begin with. Default: `full`.
     pub profile: Option<Profile>,
+    /// The only tools that may be used. Empty allows all.
     pub allow: Vec<Pattern>,
+    /// Tools to add to the profile.
     pub also_allow: Option<Vec<Pattern>>,
+    /// Tools that may not be used.
     pub deny: Vec<Denial>,
+    /// Further lists. They bind every model, whichever provider they name.
     pub by_provider: BTreeMap<String, Lists>,
+    /// Further lists. They bind every guest, whichever sender they name.
     pub tools_by_sender: BTreeMap<String, Lists>,
     pub exec: Exec,
+    /// Further lists for sessions in a container.
     pub sandbox: Nested,
+    /// Further lists for sub-agents.
     pub subagents: Nested,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct Lists {
+    /// The set of tools to begin with. Default: `full`.
     profile: Option<Profile>,
+    /// The only tools that may be used. Empty allows all.
     allow: Vec<Pattern>,
+    /// Tools to add to the profile.
     also_allow: Vec<Pattern>,
+    /// Tools that may not be used.
     deny: Vec<Denial>,
 }
 
@@ -74,6 +86,7 @@ pub(crate) struct Nested {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(crate) struct Exec {
+    /// `deny` withholds `exec`, `run` and `process`. The others leave the decision to `policy`.
     security: Option<Security>,
 }
 

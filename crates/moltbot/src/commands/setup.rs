@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use moltbot_agent::workspace::{self, Seeded};
 use moltbot_config::Config;
 
@@ -26,6 +26,7 @@ pub async fn run(args: Args, config: Config) -> anyhow::Result<ExitCode> {
     };
 
     let folder = config.paths.absolute(&named)?;
+    refuse_state_folder(&folder, &config)?;
     report(&folder, &workspace::seed(&folder, config.default_agent().skip_bootstrap)?)?;
     point_config_at(&folder, &config)?;
     Ok(ExitCode::SUCCESS)
@@ -39,6 +40,12 @@ pub fn ensure(config: &Config) -> anyhow::Result<()> {
     if !seeded.files.is_empty() {
         report(&agent.workspace, &seeded)?;
     }
+    Ok(())
+}
+
+/// A workspace becomes a git repository, which the keys must stay out of.
+pub fn refuse_state_folder(folder: &Path, config: &Config) -> anyhow::Result<()> {
+    ensure!(folder != config.paths.state_dir(), "that folder holds Moltbot's config and keys; name another");
     Ok(())
 }
 

@@ -72,6 +72,8 @@ fn a_newcomer_gets_from_nothing_to_the_first_conversation_and_is_the_owner_on_th
     }
     newcomer.answers("Folder [", "~");
     newcomer.sees("whole home folder");
+    newcomer.answers("Folder [", "~/.moltbot");
+    newcomer.sees("config and keys");
     newcomer.answers("Folder [", "~/desk");
     newcomer.answers("Chat app [", "1");
     newcomer.answers("Code (", "WRONG234");

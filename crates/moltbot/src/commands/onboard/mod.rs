@@ -252,6 +252,7 @@ impl Wizard {
         if folder == before {
             return setup::ensure(&self.config);
         }
+        setup::refuse_state_folder(&folder, &self.config)?;
         ensure!(
             !paths.home().starts_with(&folder),
             "that would open your whole home folder to the agent; name one inside it"

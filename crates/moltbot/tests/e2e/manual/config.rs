@@ -28,7 +28,7 @@ const GUIDES: &[(&str, &str)] = &[
     ("session", "compaction delivery"),
     ("skills", "skills"),
     ("talk", "voice"),
-    ("tools", "web voice agents"),
+    ("tools", "tool-lists web voice agents"),
     ("tts", "voice"),
 ];
 
