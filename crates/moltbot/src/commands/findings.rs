@@ -46,7 +46,10 @@ impl Finding {
     pub fn mended_by(self, should_fix: bool, fix: impl FnOnce() -> io::Result<()>) -> Self {
         match should_fix.then(fix) {
             None => Self { fixable: true, ..self },
-            Some(Ok(())) => Self { level: Level::Fixed, ..self },
+            Some(Ok(())) => {
+                let message = format!("Mended: {}", self.message);
+                Self { level: Level::Fixed, message, remedy: None, ..self }
+            }
             Some(Err(error)) => {
                 Self { message: format!("{} The fix failed: {error}.", self.message), ..self }
             }

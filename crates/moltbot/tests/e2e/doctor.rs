@@ -22,7 +22,8 @@ impl Report {
         let findings = report["findings"].as_array().unwrap();
         let is_well = findings.iter().all(|finding| finding["level"] != "problem");
         assert_eq!((output.code, &report["ok"]), (Some(i32::from(!is_well)), &json!(is_well)), "{report:#}");
-        assert!(findings.iter().all(|it| it["level"] == "ok" || it["remedy"].is_string()), "{report:#}");
+        let needs_remedy = |it: &&Value| it["level"] == "warning" || it["level"] == "problem";
+        assert!(findings.iter().filter(needs_remedy).all(|it| it["remedy"].is_string()), "{report:#}");
         assert!(!format!("{}{}", output.stdout, output.stderr).contains(ScriptedModel::KEY));
         Self(report)
     }
@@ -287,4 +288,22 @@ fn keys_in_the_workspace_are_placed_and_never_shown() {
     assert_eq!(report.all("secrets.likely").len(), 2);
     let text = home.run(&["doctor", "--offline"]).stdout;
     assert!([github.as_str(), bank, ScriptedModel::KEY].iter().all(|key| !text.contains(key)), "{text}");
+}
+
+#[test]
+fn a_search_that_is_cut_short_says_so() {
+    let home = home!();
+    let first = home.write("0", "");
+    (1..=20_000).for_each(|number| fs::hard_link(&first, home.workspace().join(number.to_string())).unwrap());
+    let report = offline(&home);
+    report.has("secrets.unsearched", "warning", "~/clawd");
+    report.lacks("secrets.none");
+}
+
+#[test]
+fn a_state_folder_that_cannot_be_opened() {
+    let model = ready();
+    let home = home!().with_model(&model);
+    fs::create_dir(home.state().join("moltbot.db.lock")).unwrap();
+    doctor(&home, &[]).has("files.unusable", "problem", "moltbot.db.lock");
 }

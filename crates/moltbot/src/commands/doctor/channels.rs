@@ -3,7 +3,7 @@
 use futures_util::future::join_all;
 use moltbot_agent::plugins::Plugin;
 use moltbot_config::{ChannelAccount, Config};
-use moltbot_gateway::Audience;
+use moltbot_gateway::{Audience, Welcome};
 use moltbot_store::Database;
 use moltbot_store::pairings::{self, Pairing};
 
@@ -76,14 +76,11 @@ async fn stored_pairings(config: &Config) -> moltbot_store::Result<Vec<Pairing>>
 
 fn lack_of_owner(config: &Config, account: &ChannelAccount, pairings: &[Pairing]) -> Option<Finding> {
     let (key, app) = (&account.key, &account.key.app);
-    Audience::of(&config.channels, account, pairings).owners.is_empty().then(|| {
-        Finding::warning(
-            "channel.ownerless",
-            format_args!("Nobody is heard as the owner on {key}, so you are at most a guest there."),
-            format_args!(
-                "Write to it and run `moltbot pairing approve {app} CODE --owner`, or add \"{app}:ID\" to \
-                 commands.ownerAllowFrom."
-            ),
-        )
-    })
+    let audience = Audience::of(&config.channels, account, pairings);
+    let remedy = match audience.strangers {
+        Welcome::PairingCode => format!("Write to it, and run `moltbot pairing approve {app} CODE --owner`."),
+        _ => format!("Add \"{app}:ID\" to commands.ownerAllowFrom, and leave direct chats on."),
+    };
+    let message = format!("Nobody is heard as the owner on {key}, so you are at most a guest there.");
+    audience.owners.is_empty().then(|| Finding::warning("channel.ownerless", message, remedy))
 }

@@ -26,7 +26,8 @@ pub fn check(config: &Config) -> Finding {
     Finding::problem(
         "database.damaged",
         format_args!("The database {shown} cannot be used: {damage}"),
-        "Check that the file is yours to write. If it is damaged, stop the gateway and restore a backup, or move \
-         moltbot.db* aside: conversations stay, while grants, pairings, schedules and undo history are lost.",
+        "Check that the file is yours to write. If it is damaged, stop the gateway and use `moltbot backup \
+         restore`, or move moltbot.db* aside: \
+         conversations stay, while grants, pairings, schedules and undo history are lost.",
     )
 }

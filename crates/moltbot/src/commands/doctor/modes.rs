@@ -53,7 +53,7 @@ fn judge(config: &Config, path: &Path, should_fix: bool) -> Option<Finding> {
     };
     let message = format!("{shown} has mode {mode:o}, {risk}.");
     let finding =
-        Finding { level, ..Finding::warning("files.open", message, format!("chmod go-rwx {shown}")) };
+        Finding { level, ..Finding::warning("files.open", message, "Close it with `chmod go-rwx`.") };
 
     // What lies elsewhere, or is shared on purpose, may have other readers who need it.
     let state = config.paths.state_dir();

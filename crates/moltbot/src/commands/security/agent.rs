@@ -142,6 +142,12 @@ fn programs(audit: &mut Audit, settings: &AgentSettings, policy: &Policy) {
         let terms = terms.iter().filter(|(_, list)| !list.is_empty());
         let terms: Vec<_> = terms.map(|(verb, list)| format!(", {verb} {}", list.join(" and "))).collect();
         audit.say(format_args!("Runs `{line}` unasked{}.", terms.concat()));
+        let places = policy.places();
+        if write.iter().any(|path| places.home.starts_with(places.absolute(path.as_ref()))) {
+            let message =
+                format!("The agent {} can have `{line}` change nearly all of your files.", settings.id);
+            audit.warn("files.broad", message, "Name a narrower folder under `write` in its rule.");
+        }
         if net.iter().any(|host| host.trim() == "*") {
             let message =
                 format!("The agent {} can run `{line}` with any public host in reach.", settings.id);

@@ -66,7 +66,7 @@ fn risky_settings_are_called_out() {
             "net": {"allow": ["*"]},
             "env": {"allow": ["BANK_TOKEN"]},
             "secrets": {"KEY": {"hosts": ["*"]}},
-            "spawn": {"allow": [{"argv": ["curl"], "net": ["*"]}]},
+            "spawn": {"allow": [{"argv": ["curl"], "net": ["*"], "write": ["~"]}]},
         },
         "marks": {"trusted": ["network:*"]},
         "gateway": {"bind": "lan", "auth": {"token": "hunter2hunter2"}, "trustedProxies": ["0.0.0.0/0"],
@@ -85,7 +85,15 @@ fn risky_settings_are_called_out() {
             report.has(id, level, "");
         }
     }
+    report.has("files.broad", "warning", "`curl` change");
     assert!(!report.0.to_string().contains("hunter2"));
+
+    let report = audit(&home!().with_config(json!({
+        "gateway": {"tailscale": {"mode": "funnel"}, "auth": {"password": "a password of some length"}},
+        "browser": {"cdpUrl": "http://browser.invalid"},
+    })));
+    report.has("gateway.public", "warning", "the internet");
+    report.has("browser.attached", "warning", "its logins");
 }
 
 #[test]
