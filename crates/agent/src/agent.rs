@@ -207,7 +207,7 @@ impl Agent {
     }
 
     /// The name is for the owner to recognise, and its hash keeps apart keys that look alike.
-    fn sandbox(&self, session: Option<&SessionKey>) -> PathBuf {
+    pub fn sandbox(&self, session: Option<&SessionKey>) -> PathBuf {
         let name = session.map_or_else(
             || "run".to_owned(),
             |key| {

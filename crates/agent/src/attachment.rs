@@ -15,7 +15,7 @@ use tokio_util::sync::CancellationToken;
 use crate::agent::Agent;
 use crate::{Error, Input};
 
-const FOLDER: &str = "attachments";
+pub(crate) const FOLDER: &str = "attachments";
 const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 /// What providers take. A larger image is saved like any other file.
 const MAX_IMAGE_BASE64_BYTES: usize = 5_000_000;

@@ -26,6 +26,7 @@ mod prompt;
 mod reload;
 mod repetition;
 mod resumption;
+mod retention;
 mod session_admin;
 mod session_prompt;
 mod silence;
@@ -52,5 +53,6 @@ pub use event::{Compacted, Compaction, CompactionCause, Ending, Event, Input, Qu
 pub use masking::{learn_keys, mask_log};
 pub use memory::{Findings, Indexed};
 pub use program::{Effects, FailedRun, Launch};
+pub use retention::Swept;
 pub use standing::{NOTE_KIND as STANDING_NOTE, imported_standing};
 pub use unattended::{LastWords, Watched};

@@ -2,6 +2,8 @@
 //!
 //! Paths here are absolute and were free of links when the policy saw them. Each is opened one component at a
 //! time, relative to the handle before it, so a link swapped in since then is an error and not a way out.
+//!
+//! Nothing here asks the policy. What is public is for the owner's backups, and never for a model's request.
 
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
@@ -82,7 +84,7 @@ impl From<fs::Stat> for Stat {
 }
 
 /// What is at `path`, if anything.
-pub(crate) fn stat(path: &Path) -> io::Result<Option<Stat>> {
+pub fn stat(path: &Path) -> io::Result<Option<Stat>> {
     match parent(path).and_then(|(folder, name)| fs::statat(folder, name, AtFlags::SYMLINK_NOFOLLOW)) {
         Ok(stat) => Ok(Some(stat.into())),
         Err(Errno::NOENT | Errno::NOTDIR) => Ok(None),
@@ -91,7 +93,7 @@ pub(crate) fn stat(path: &Path) -> io::Result<Option<Stat>> {
 }
 
 /// Opens a regular file for reading.
-pub(crate) fn open(path: &Path) -> io::Result<(File, Stat)> {
+pub fn open(path: &Path) -> io::Result<(File, Stat)> {
     let (folder, name) = parent(path)?;
     open_in(&folder, name)
 }
@@ -109,7 +111,7 @@ pub(crate) fn open_in(folder: &OwnedFd, name: &OsStr) -> io::Result<(File, Stat)
     }
 }
 
-pub(crate) fn list(path: &Path) -> io::Result<Vec<(OsString, FileKind)>> {
+pub fn list(path: &Path) -> io::Result<Vec<(OsString, FileKind)>> {
     let folder = open_as(path, OFlags::RDONLY | OFlags::DIRECTORY)?;
     let mut entries = Vec::new();
     for entry in fs::Dir::read_from(&folder)? {
@@ -127,7 +129,7 @@ pub(crate) fn list(path: &Path) -> io::Result<Vec<(OsString, FileKind)>> {
 }
 
 /// Visits `root` and everything below it, in order of name, passing over what `visit` answers `false` to.
-pub(crate) fn walk<E: From<io::Error>>(
+pub fn walk<E: From<io::Error>>(
     root: &Path,
     mut visit: impl FnMut(&Path, &Stat) -> Result<bool, E>,
 ) -> Result<(), E> {
@@ -145,13 +147,13 @@ pub(crate) fn walk<E: From<io::Error>>(
     Ok(())
 }
 
-pub(crate) fn read_link(path: &Path) -> io::Result<PathBuf> {
+pub fn read_link(path: &Path) -> io::Result<PathBuf> {
     let (folder, name) = parent(path)?;
     Ok(OsString::from_vec(fs::readlinkat(folder, name, Vec::new())?.into_bytes()).into())
 }
 
 /// Renames, replacing what is at `to` only if told to.
-pub(crate) fn rename(from: &Path, to: &Path, replace: bool) -> io::Result<()> {
+pub fn rename(from: &Path, to: &Path, replace: bool) -> io::Result<()> {
     let ((from_folder, from_name), (to_folder, to_name)) = (parent(from)?, parent(to)?);
     if !replace {
         match fs::renameat_with(&from_folder, from_name, &to_folder, to_name, RenameFlags::NOREPLACE) {
@@ -173,7 +175,7 @@ pub(crate) fn unlink(path: &Path) -> io::Result<()> {
     Ok(fs::unlinkat(folder, name, AtFlags::empty())?)
 }
 
-pub(crate) fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
+pub fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
     let handle = open_as(path, PASS_THROUGH | OFlags::NONBLOCK)?;
     let mode = Mode::from_bits_truncate(mode as _);
     if cfg!(target_os = "linux") {
@@ -185,7 +187,7 @@ pub(crate) fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
     }
 }
 
-pub(crate) fn set_modified(path: &Path, time: SystemTime) -> io::Result<()> {
+pub fn set_modified(path: &Path, time: SystemTime) -> io::Result<()> {
     let (folder, name) = parent(path)?;
     let since_epoch = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
     let times = Timestamps {
@@ -196,7 +198,7 @@ pub(crate) fn set_modified(path: &Path, time: SystemTime) -> io::Result<()> {
 }
 
 /// Makes the files and folders that still exist survive a power cut.
-pub(crate) fn sync<'a>(paths: impl ExactSizeIterator<Item = &'a Path>) -> io::Result<()> {
+pub fn sync<'a>(paths: impl ExactSizeIterator<Item = &'a Path>) -> io::Result<()> {
     // One sync of a file system is quicker than hundreds of its files.
     #[cfg(target_os = "linux")]
     let mut whole_devices = (paths.len() > 32).then(Vec::new);

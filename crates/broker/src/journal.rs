@@ -162,7 +162,7 @@ fn at(path: &Path) -> impl FnOnce(io::Error) -> (PathBuf, io::Error) {
 }
 
 /// A path as a JSON string or, if it is not UTF-8, as a list of bytes.
-pub(crate) mod any_path {
+pub mod any_path {
     use std::ffi::OsString;
     use std::os::unix::ffi::{OsStrExt, OsStringExt};
     use std::path::{Path, PathBuf};

@@ -14,7 +14,7 @@ use moltbot_policy::UNDO_FOLDER_PREFIX;
 
 use crate::disk::{self, FileKind, Mount};
 
-const ANNEX_LINK_PREFIX: &str = "annex-";
+pub(crate) const ANNEX_LINK_PREFIX: &str = "annex-";
 /// The file that makes a locker a native program's checkpoint. The name carries the version of its format.
 pub(crate) const CHECKPOINT: &str = "checkpoint-1.json";
 
@@ -117,7 +117,11 @@ impl Vault {
         let _ = fs::remove_file(self.claim(name));
     }
 
-    fn folder(&self, name: &str) -> PathBuf {
+    pub fn root(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn folder(&self, name: &str) -> PathBuf {
         self.0.join("kept").join(name)
     }
 

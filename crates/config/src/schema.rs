@@ -36,6 +36,8 @@ pub(crate) struct Root {
     pub plugins: crate::PluginSettings,
     /// Rules that add to the built-in preset.
     pub policy: Rules,
+    /// How long sessions and saved files are kept, in days. 0 means for ever.
+    pub retention: crate::RetentionSettings,
     pub session: Session,
     pub skills: crate::SkillSettings,
     pub talk: crate::TalkSettings,

@@ -29,6 +29,7 @@ mod outbox;
 mod pages;
 mod presence;
 mod reload;
+mod retention;
 mod server;
 mod socket;
 mod speech;

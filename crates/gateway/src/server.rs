@@ -87,6 +87,7 @@ impl Gateway {
         self.tasks.spawn(crate::presence::announce(self.shared.clone()));
         self.tasks.spawn(cron::keep_time(self.shared.clone()));
         self.tasks.spawn(crate::heartbeat::keep_beating(self.shared.clone()));
+        self.tasks.spawn(crate::retention::keep_sweeping(self.shared.clone()));
         tracing::info!("Moltbot {} started on {}", env!("CARGO_PKG_VERSION"), listening.running.url());
         Ok(listening.running.clone())
     }

@@ -200,6 +200,13 @@ pub fn pending<J: DeserializeOwned + Send + 'static>(database: &Database) -> Pen
     })
 }
 
+pub fn lockers(database: &Database) -> Pending<Vec<String>> {
+    database.read(|connection| {
+        let mut query = connection.prepare("SELECT locker FROM changesets")?;
+        Ok(query.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?)
+    })
+}
+
 pub fn uses_locker(database: &Database, locker: &str) -> Pending<bool> {
     let locker = locker.to_owned();
     database.read(move |connection| {

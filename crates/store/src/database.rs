@@ -19,9 +19,11 @@ use tokio::sync::oneshot;
 use crate::{Error, Result, disk, migrations};
 
 /// How long to wait for another process's transaction.
-pub(crate) const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
+pub(crate) pub(crate) const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
 /// The most writes in one transaction, so that a flood cannot keep the first from its answer.
 const MAX_GROUP: usize = 256;
+/// What the write-ahead log shrinks back to after a large write.
+const RESTING_WAL_BYTES: i64 = 16 << 20;
 /// How long a write waits for the one that was announced to follow it.
 const WAIT_FOR_NEXT: Duration = Duration::from_millis(50);
 
@@ -131,6 +133,7 @@ fn connect(path: &Path) -> Result<(Connection, Connection)> {
     let mut writer = open(
         "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON",
     )?;
+    writer.pragma_update(None, "journal_size_limit", RESTING_WAL_BYTES)?;
     migrations::apply(&mut writer, path)?;
     Ok((open("PRAGMA query_only = ON")?, writer))
 }

@@ -27,6 +27,7 @@ pub mod outbox;
 pub mod pairings;
 pub mod received;
 mod sessions;
+pub mod snapshot;
 mod transcript;
 pub mod usage;
 

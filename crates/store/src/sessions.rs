@@ -1,5 +1,7 @@
 //! One agent's sessions: finding, locking, reading and extending them.
 
+mod expiry;
+
 use std::collections::VecDeque;
 use std::fs::{self, File, TryLockError};
 use std::mem;
@@ -163,7 +165,10 @@ impl Sessions {
     /// Removes a session from the index, once any turn has ended. With `archive`, its transcript is renamed, and
     /// the new path is returned.
     pub async fn delete(&self, key: &SessionKey, cwd: &Path, archive: bool) -> Result<Option<PathBuf>> {
-        let session = self.lock(key, cwd).await?;
+        self.remove(key, self.lock(key, cwd).await?, archive).await
+    }
+
+    async fn remove(&self, key: &SessionKey, session: Session, archive: bool) -> Result<Option<PathBuf>> {
         let key = key.clone();
         let removed = self.0.database.write(move |connection| {
             index::remove(connection, &key)?;

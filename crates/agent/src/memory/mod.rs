@@ -8,10 +8,11 @@ mod vectors;
 
 use std::collections::HashMap;
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use moltbot_broker::{Caller, Run};
+use moltbot_config::Paths;
 use moltbot_policy::{Policy, Principal};
 use moltbot_store::SessionKey;
 use moltbot_store::memory::{MemoryIndex, Passage, PassageId};
@@ -94,14 +95,13 @@ impl Memory {
     }
 
     fn index_file(&self) -> PathBuf {
-        let workspace = Sha256::digest(self.policy.places().workspace.as_os_str().as_bytes());
-        self.services
-            .config
-            .paths
-            .cache_dir()
-            .join("memory")
-            .join(format!("{}.db", hex::encode(&workspace[..16])))
+        index_file(&self.services.config.paths, &self.policy.places().workspace)
     }
+}
+
+pub(crate) fn index_file(paths: &Paths, workspace: &Path) -> PathBuf {
+    let digest = Sha256::digest(workspace.as_os_str().as_bytes());
+    paths.cache_dir().join("memory").join(format!("{}.db", hex::encode(&digest[..16])))
 }
 
 impl Agents {

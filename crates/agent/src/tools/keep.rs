@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 use super::Tools;
 use super::output::{Failure, Outcome, Output, count};
 
-const OVERSIZED_FOLDER: &str = "oversized";
+pub(crate) const OVERSIZED_FOLDER: &str = "oversized";
 
 impl Tools {
     /// Saves a text that is too long for the model, and returns a sentence that tells it where.

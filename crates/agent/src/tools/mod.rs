@@ -44,6 +44,8 @@ use tokio::sync::{Mutex, Semaphore};
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::extract::Extractor;
+pub(crate) use self::keep::OVERSIZED_FOLDER;
+pub(crate) use self::nodes::MEDIA_FOLDER as NODE_MEDIA_FOLDER;
 pub(crate) use self::output::{Failure, Outcome, result_message};
 use self::syntax::SyntaxCheck;
 use crate::waits::Waits;

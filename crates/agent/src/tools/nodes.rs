@@ -22,7 +22,7 @@ const REPORTING_TIME_MS: u64 = 5000;
 /// Ample for one character, in any script.
 const TYPING_TIME_MS: u64 = 100;
 /// In the workspace, for recordings that a model cannot be shown.
-const MEDIA_FOLDER: &str = "media/nodes";
+pub(crate) const MEDIA_FOLDER: &str = "media/nodes";
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]

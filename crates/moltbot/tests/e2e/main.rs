@@ -55,6 +55,7 @@ mod plugins;
 mod policy;
 mod reload;
 mod remote;
+mod retention;
 mod schedules;
 mod secrets;
 mod service;

@@ -1,0 +1,172 @@
+//! The sweep: deleting the sessions and files that are past their retention. Tables are bounded as they are written.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use jiff::{SignedDuration, Timestamp};
+use moltbot_config::RetentionSettings;
+use moltbot_store::SessionKey;
+use moltbot_store::memory::MemoryIndex;
+
+use crate::agent::Agent;
+use crate::tools::{NODE_MEDIA_FOLDER, OVERSIZED_FOLDER};
+use crate::{Agents, Error, attachment, memory};
+
+/// How the keys begin of sessions that no person talks in.
+const ERRANDS: [&str; 2] = ["subagent", "hook"];
+/// With a UUID after them, these are the keys of HTTP requests that named no session.
+const REQUESTS: [&str; 3] = ["openai", "openresponses", "tools"];
+const UUID_CHARS: usize = 36;
+/// The hash that ends the name of a session's sandbox. Those of MCP servers, which stay, are shorter.
+const SANDBOX_HASH_CHARS: usize = 32;
+const OVERSIZED_HASH_CHARS: usize = 12;
+
+/// What a sweep deleted.
+#[derive(Debug, Default)]
+pub struct Swept {
+    pub sessions: Vec<SessionKey>,
+    pub files: usize,
+    /// One failure does not stop the rest.
+    pub failures: Vec<Error>,
+}
+
+impl Swept {
+    fn count(&mut self, files: Result<usize, impl Into<Error>>) {
+        match files {
+            Ok(files) => self.files += files,
+            Err(error) => self.failures.push(error.into()),
+        }
+    }
+}
+
+impl Agents {
+    pub async fn sweep(&self) -> Swept {
+        let mut swept = Swept::default();
+        for agent in self.all.iter() {
+            let days = agent.services.config.retention;
+            let expired = agent.expire_sessions(days, &mut swept.sessions).await;
+            swept.count(expired);
+            if let Ok(workspace) = agent.settings.workspace.canonicalize() {
+                agent.expire_saved_files(&workspace, days.oversized_days, days.media_days, &mut swept).await;
+            }
+            let expired = agent.expire_sandboxes(days, &mut swept).await;
+            swept.failures.extend(expired.err());
+        }
+        swept.count(self.broker().expire_records().await.map(|()| 0));
+        swept
+    }
+}
+
+impl Agent {
+    /// Returns how many transcripts went that no session had.
+    async fn expire_sessions(
+        &self,
+        days: RetentionSettings,
+        erased: &mut Vec<SessionKey>,
+    ) -> Result<usize, Error> {
+        for (key, entry) in self.sessions.list().await? {
+            let limit = ago(if is_one_off(&key) { days.one_off_days } else { days.conversation_days });
+            if let Some(since) = limit.filter(|&since| entry.is_idle_since(since))
+                && let Some(session) =
+                    self.sessions.lock_if_idle(&key, &self.settings.workspace, since).await?
+            {
+                self.destroy_containers(&key).await?;
+                self.sessions.erase(&key, session).await?;
+                erased.push(key);
+            }
+        }
+        self.sessions.flush().await?;
+        Ok(self.sessions.expire_transcripts(ago(days.deleted_days), ago(days.conversation_days)).await?)
+    }
+
+    /// Deletes what Moltbot itself has saved in a workspace, whose path has no links.
+    async fn expire_saved_files(
+        &self,
+        workspace: &Path,
+        oversized_days: u32,
+        media_days: u32,
+        swept: &mut Swept,
+    ) {
+        let folders = [
+            (OVERSIZED_FOLDER, oversized_days),
+            (attachment::FOLDER, media_days),
+            (NODE_MEDIA_FOLDER, media_days),
+        ];
+        for (folder, days) in folders {
+            let Some(before) = ago(days).map(SystemTime::from) else { continue };
+            let expire = self.services.broker.expire_files(workspace.join(folder), move |path, stat| {
+                stat.modified < before && (folder != OVERSIZED_FOLDER || is_oversized_text(path))
+            });
+            swept.count(expire.await);
+        }
+    }
+
+    async fn expire_sandboxes(&self, days: RetentionSettings, swept: &mut Swept) -> Result<(), Error> {
+        let paths = &self.services.config.paths;
+        let Ok(parent) = paths.sandboxes_dir().join(&self.settings.id).canonicalize() else { return Ok(()) };
+        let sessions: HashMap<_, _> = (self.sessions.list().await?.into_iter())
+            .filter_map(|(key, entry)| Some((self.sandbox(Some(&key)).file_name()?.to_owned(), (key, entry))))
+            .collect();
+        for sandbox in sandboxes_in(&parent) {
+            self.expire_saved_files(&sandbox, days.oversized_days, days.guest_days, swept).await;
+            let Some(since) = ago(days.guest_days) else { continue };
+            // The lock keeps a guest who returns at this moment from starting work in it.
+            let _held = match sandbox.file_name().and_then(|name| sessions.get(name)) {
+                Some((key, entry)) if entry.is_idle_since(since) => {
+                    let Some(session) = self.sessions.lock_if_idle(key, &sandbox, since).await? else {
+                        continue;
+                    };
+                    Some(session)
+                }
+                None if sandbox
+                    .metadata()
+                    .and_then(|it| it.modified())
+                    .is_ok_and(|at| at < SystemTime::from(since)) =>
+                {
+                    None
+                }
+                _ => continue,
+            };
+            swept.count(MemoryIndex::delete(&memory::index_file(paths, &sandbox)).map(|()| 0));
+            swept.count(self.services.broker.expire_files(sandbox, |_, _| true).await);
+        }
+        Ok(())
+    }
+}
+
+/// `None` for 0, which means for ever.
+fn ago(days: u32) -> Option<Timestamp> {
+    Timestamp::now().checked_sub(SignedDuration::from_hours(24 * i64::from(days))).ok().filter(|_| days > 0)
+}
+
+fn is_one_off(key: &SessionKey) -> bool {
+    key.rest().split_once(':').is_some_and(|(kind, name)| {
+        ERRANDS.contains(&kind) || (REQUESTS.contains(&kind) && is_hex(&name.replace('-', "0"), UUID_CHARS))
+    })
+}
+
+/// The owner may keep files of their own beside these.
+fn is_oversized_text(path: &Path) -> bool {
+    let name = path.file_name().and_then(|name| name.to_str()?.strip_suffix(".txt"));
+    name.is_some_and(|hash| is_hex(hash, OVERSIZED_HASH_CHARS))
+}
+
+fn sandboxes_in(parent: &Path) -> Vec<PathBuf> {
+    let is_a_sessions = |path: &PathBuf| {
+        let hash = path.to_str().and_then(|path| path.rsplit('-').next());
+        hash.is_some_and(|hash| is_hex(hash, SANDBOX_HASH_CHARS))
+    };
+    parent
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
+        .filter(is_a_sessions)
+        .collect()
+}
+
+fn is_hex(text: &str, length: usize) -> bool {
+    text.len() == length && text.chars().all(|c| c.is_ascii_hexdigit())
+}
