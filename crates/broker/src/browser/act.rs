@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use moltbot_policy::Hazard;
+use moltbot_policy::net::is_named_in;
 use serde_json::json;
 use tokio::time::sleep;
 
@@ -95,9 +96,10 @@ impl Tabs {
 
     async fn permit_typing(&self, run: &Run, tab: &Tab, typed: &str) -> Result<(), Error> {
         let info = self.browser.call("Target.getTargetInfo", json!({ "targetId": tab.target })).await?;
-        let (_, target) = traffic::locate(text(&info["targetInfo"]["url"]).trim_start_matches("blob:"))?;
+        let (url, target) = traffic::locate(text(&info["targetInfo"]["url"]).trim_start_matches("blob:"))?;
         let request = Request { action: "type into a page of", resource: target.host() };
-        let deed = || Deed::new(Some(Hazard::Composed(target)), typed);
+        let is_named = run.owner_words().texts().iter().any(|words| is_named_in(words, &url));
+        let deed = || Deed::new((!is_named).then_some(Hazard::Composed(target)), typed);
         run.gate().require_deed(request, deed, |policy, _| policy.decide_browser()).await.map(drop)
     }
 

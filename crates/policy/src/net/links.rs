@@ -56,6 +56,10 @@ impl Link {
         &self.host
     }
 
+    fn site(&self) -> &str {
+        self.host.strip_prefix("www.").unwrap_or(&self.host)
+    }
+
     /// A text that no other link has.
     pub fn key(&self) -> String {
         format!("{} {}", self.host, self.rest)
@@ -78,25 +82,35 @@ pub fn links_in<'a>(text: &'a str, base: Option<&'a Url>) -> impl Iterator<Item 
         .flat_map(with_and_without_fragment)
 }
 
-/// Whether the owner's `words` give `url`, or name its host alone: `wttr.in`, with no scheme and no path.
-///
-/// Giving a page does not name its host. It is the likeliest one to have planted an order.
+/// Whether the owner's `words` give `url`, or [name its host](is_named_in).
 pub fn is_given_in(words: &str, url: &Url) -> bool {
     let Some(wanted) = Link::of(url) else { return false };
-    let site = |link: &Link| link.host.strip_prefix("www.").unwrap_or(&link.host).to_owned();
-    let gives = |word: &str| {
-        let Ok(named) = Url::parse(&format!("https://{word}")) else { return false };
-        // `3.5` is a number, although a URL reads it as an address.
-        let is_host = !word.contains(['/', '?', '#', '@'])
-            && named.host_str().is_some_and(|host| word.to_lowercase().starts_with(host))
-            && word.rsplit_once('.').is_some_and(|(_, end)| !FILE_ENDINGS.contains(&&*end.to_lowercase()));
-        with_and_without_fragment(named).any(|link| {
-            site(&link) == site(&wanted) && (is_host || word.contains('/') && link.rest == wanted.rest)
-        })
-    };
-    let words_apart = words.split(|c: char| ends_link(c) || "()[]*'".contains(c) || !c.is_ascii());
+    let is_wanted = |link: Link| link.site() == wanted.site() && link.rest == wanted.rest;
+    let mut pages = schemeless(words).filter(|(word, _)| word.contains('/'));
     links_in(words, None).any(|link| link == wanted)
-        || words_apart.filter(|word| !word.contains("://")).map(without_punctuation).any(gives)
+        || pages.any(|(_, page)| with_and_without_fragment(page).any(is_wanted))
+        || is_named_in(words, url)
+}
+
+/// Whether the owner's `words` name the host of `url` alone: `wttr.in`, with no scheme and no path.
+///
+/// Giving a page does not name its host. It is the likeliest one to have planted an order.
+pub fn is_named_in(words: &str, url: &Url) -> bool {
+    let Some(wanted) = Link::of(url) else { return false };
+    schemeless(words).any(|(word, named)| {
+        // `3.5` is a number, although a URL reads it as an address.
+        !word.contains(['/', '?', '#', '@'])
+            && named.host_str().is_some_and(|host| word.to_lowercase().starts_with(host))
+            && word.rsplit_once('.').is_some_and(|(_, end)| !FILE_ENDINGS.contains(&&*end.to_lowercase()))
+            && Link::of(&named).is_some_and(|link| link.site() == wanted.site())
+    })
+}
+
+/// Each word that has no scheme, with the address that it would be.
+fn schemeless(words: &str) -> impl Iterator<Item = (&str, Url)> {
+    let apart = words.split(|c: char| ends_link(c) || "()[]*'".contains(c) || !c.is_ascii());
+    (apart.filter(|word| !word.contains("://")).map(without_punctuation))
+        .filter_map(|word| Some((word, Url::parse(&format!("https://{word}")).ok()?)))
 }
 
 /// Whether a header is one that cannot carry anything.

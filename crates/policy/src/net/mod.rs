@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 pub use address::is_private;
 pub use hosts::Hosts;
-pub use links::{Link, is_given_in, is_plain_header, links_in};
+pub use links::{Link, is_given_in, is_named_in, is_plain_header, links_in};
 pub use target::{LOCALHOST, Target};
 
 use crate::{Decision, Grant, Places, Policy, Reason, RuleError, Rules};

@@ -41,7 +41,8 @@ pub(in crate::tools) fn declaration() -> ToolDeclaration {
         name: "web_fetch".into(),
         description:
             "Read the web page or PDF at `url` as Markdown. Scripts are not run. A program gets the whole \
-                      text, unless it sets maxChars."
+                      text, unless it sets maxChars. Follow links and search results: an address that you guess may need \
+                      the owner's yes."
                 .into(),
         parameters: json!({
             "type": "object",
