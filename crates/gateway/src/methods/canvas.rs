@@ -23,7 +23,10 @@ impl Serve for CanvasAction {
             may_approve: peer.may_approve(),
             ..Origin::owner("gateway")
         };
-        match canvas::act(&call.shared, session, self.action, origin, Default::default()).await {
+        // The model wrote what a button sends, so in a marked session that must not pass for the owner's words.
+        let agents = call.shared.agents();
+        let marks = agents.broker().untrusted(&agents.origins_of(&session).await.map_err(unavailable)?);
+        match canvas::act(&call.shared, session, self.action, origin, marks).await {
             Ok(run_id) => Ok(CanvasActionResult { run_id }),
             Err(Refused::Invalid(why)) => Err(ErrorShape::invalid(why)),
             Err(Refused::Lane(refused)) => Err(chat::refusal(refused)),
