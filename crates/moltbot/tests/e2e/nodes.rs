@@ -13,13 +13,13 @@ const QUESTION: &str = "exec.approval.requested";
 const PNG: &str =
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
 
-struct Node {
+pub struct Node {
     id: String,
     socket: Socket,
 }
 
 impl Node {
-    fn connect(gateway: &Gateway, name: &str, commands: &[&str]) -> Self {
+    pub fn connect(gateway: &Gateway, name: &str, commands: &[&str]) -> Self {
         Self::with_permissions(gateway, name, commands, json!({}))
     }
 
@@ -43,14 +43,14 @@ impl Node {
     }
 
     /// Answers the next request with `payload`, and returns the request's parameters.
-    fn serve(&mut self, payload: Value) -> Value {
+    pub fn serve(&mut self, payload: Value) -> Value {
         let request = self.socket.event(REQUEST);
         self.reply(&request, json!({"ok": true, "payloadJSON": payload.to_string()})).unwrap();
         request["paramsJSON"].as_str().map_or(Value::Null, |text| text.parse().unwrap())
     }
 
     #[track_caller]
-    fn assert_not_asked(&mut self) {
+    pub fn assert_not_asked(&mut self) {
         // Whatever was sent earlier arrives before this answer.
         self.socket.call("skills.bins", json!({}));
         assert_eq!(self.socket.take_events(REQUEST), Vec::<Value>::new());

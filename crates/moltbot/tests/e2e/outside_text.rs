@@ -3,6 +3,7 @@
 mod effects;
 mod instructions;
 mod links;
+mod suites;
 
 use std::sync::{Arc, Mutex};
 
