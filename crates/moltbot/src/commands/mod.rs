@@ -17,6 +17,7 @@ mod agent;
 mod agents;
 mod approvals;
 mod audit;
+mod backup;
 mod changes;
 mod channels;
 mod config;
@@ -69,6 +70,8 @@ pub enum Command {
     Approvals(approvals::Args),
     /// Show the latest requests, and what was decided
     Audit(audit::Args),
+    /// Save the state and the workspaces to one file, or restore them
+    Backup(backup::Args),
     /// List the agent's changes to files, or show one
     Changes(changes::Args),
     /// Add, check and remove accounts on chat apps
@@ -155,6 +158,7 @@ impl Command {
     pub fn survives_a_broken_config(&self) -> bool {
         match self {
             Self::Doctor(_) | Self::Config(_) => true,
+            Self::Backup(args) => args.restores(),
             Self::Gateway(args) => args.stops_the_service(),
             _ => false,
         }
@@ -169,6 +173,7 @@ pub async fn run(command: Option<Command>, config: Config) -> anyhow::Result<Exi
         Some(Command::Agents(args)) => agents::run(args, config).await,
         Some(Command::Approvals(args)) => approvals::run(args, config).await,
         Some(Command::Audit(args)) => audit::run(args, config).await,
+        Some(Command::Backup(args)) => backup::run(args, config).await,
         Some(Command::Changes(args)) => changes::run(args, config).await,
         Some(Command::Channels(args)) => channels::run(args, config).await,
         Some(Command::Config(args)) => config::run(args, config).await,

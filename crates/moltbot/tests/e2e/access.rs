@@ -34,7 +34,7 @@ pub fn relay(port: u16, forwarded_for: &'static str) -> u16 {
     own_port
 }
 
-struct Device(Identity);
+pub struct Device(pub Identity);
 
 impl Device {
     fn new() -> Self {
@@ -58,12 +58,17 @@ impl Device {
         (socket, answer)
     }
 
-    fn sign_in(&self, port: u16, token: impl Into<Value>, scopes: &[&str]) -> (Socket, Result<Value, Value>) {
+    pub fn sign_in(
+        &self,
+        port: u16,
+        token: impl Into<Value>,
+        scopes: &[&str],
+    ) -> (Socket, Result<Value, Value>) {
         self.attempt(port, json!({"auth": {"token": token.into()}, "scopes": scopes}), |_| {})
     }
 
     #[track_caller]
-    fn token(&self, port: u16, scopes: &[&str]) -> Value {
+    pub fn token(&self, port: u16, scopes: &[&str]) -> Value {
         self.sign_in(port, TOKEN, scopes).1.unwrap()["deviceToken"].clone()
     }
 

@@ -4,6 +4,7 @@
 mod access;
 mod acp;
 mod approvals;
+mod backup;
 mod browser;
 mod budget;
 mod canvas;
