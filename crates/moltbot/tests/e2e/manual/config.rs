@@ -25,6 +25,7 @@ const GUIDES: &[(&str, &str)] = &[
     ("models", "models"),
     ("plugins", "plugins"),
     ("policy", "policy network native-programs"),
+    ("retention", "stored-data"),
     ("session", "compaction delivery"),
     ("skills", "skills"),
     ("talk", "voice"),
