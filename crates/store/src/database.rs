@@ -19,7 +19,7 @@ use tokio::sync::oneshot;
 use crate::{Error, Result, disk, migrations};
 
 /// How long to wait for another process's transaction.
-pub(crate) pub(crate) const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
+pub(crate) const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
 /// The most writes in one transaction, so that a flood cannot keep the first from its answer.
 const MAX_GROUP: usize = 256;
 /// What the write-ahead log shrinks back to after a large write.
