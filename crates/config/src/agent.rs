@@ -54,6 +54,7 @@ pub(crate) fn resolve(
     reset: crate::ResetSettings,
     shared_policy: &Rules,
     tools: &mut Tools,
+    lists_in_chats: &[crate::tool_lists::Lists],
     paths: &Paths,
     document: &Node,
 ) -> Result<Vec<AgentSettings>, Diagnostic> {
@@ -87,7 +88,7 @@ pub(crate) fn resolve(
             timeout: Duration::from_secs(timeout_seconds.into()),
             skip_bootstrap: entry.skip_bootstrap.unwrap_or(defaults.skip_bootstrap),
             bootstrap_max_chars: max_chars.map_or(DEFAULT_BOOTSTRAP_MAX_CHARS, NonZeroU32::get) as usize,
-            tools: crate::ToolGates::new([&shared_lists, &defaults.tools, &entry.tools]),
+            tools: crate::ToolGates::new([&shared_lists, &defaults.tools, &entry.tools], lists_in_chats),
             policy: [shared_policy.clone(), entry.policy],
             team: crate::team::resolve(&entry.id.0, &entry.subagents, &defaults.subagents, between_agents),
             sandbox: entry.sandbox.over(&defaults.sandbox),

@@ -182,7 +182,8 @@ impl Config {
                 Some((options.alias.as_ref()?.to_lowercase(), reference.clone()))
             })
             .collect();
-        let agents = agent::resolve(agents, session.reset, &policy, &mut tools, &paths, &root)?;
+        let in_chats = crate::tool_lists::in_chats(&root, &mut warnings);
+        let agents = agent::resolve(agents, session.reset, &policy, &mut tools, &in_chats, &paths, &root)?;
         crate::bindings::check(&bindings, &agents, &root)?;
         let mut reader = crate::channels::Reader {
             paths: &paths,

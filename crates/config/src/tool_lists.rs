@@ -7,7 +7,8 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use crate::suggestions;
+use crate::document::{self, Node};
+use crate::{Diagnostic, suggestions};
 
 /// The keys of [`ToolLists`].
 pub(crate) const KEYS: [&str; 9] =
@@ -140,7 +141,7 @@ struct Gate {
 
 impl ToolGates {
     /// `layers` has the widest first. Of profiles, `alsoAllow` and `exec.security`, the last one given counts.
-    pub(crate) fn new(layers: [&ToolLists; 3]) -> Self {
+    pub(crate) fn new(layers: [&ToolLists; 3], in_chats: &[Lists]) -> Self {
         let narrowest = || layers.into_iter().rev();
         let also = narrowest().find_map(|layer| layer.also_allow.as_deref()).unwrap_or_default();
         let profile = narrowest().find_map(|layer| layer.profile);
@@ -159,6 +160,7 @@ impl ToolGates {
             gates.extend(layer.sandbox.tools.gates("tools.sandbox.tools", |user| user.is_contained));
             gates.extend(layer.subagents.tools.gates("tools.subagents.tools", |user| user.is_subagent));
         }
+        gates.extend(in_chats.iter().flat_map(|it| it.gates("a chat's list of tools", |user| user.is_guest)));
         gates.retain(|gate| gate.allow.is_some() || !gate.deny.is_empty());
         Self(gates)
     }
@@ -191,6 +193,35 @@ impl ToolGates {
             covers(pattern) || tool.into_iter().chain([set]).any(|bare| plain(bare) == plain(&pattern.0))
         };
         self.0.iter().find(|gate| !gate.passes(allows, denies)).map(|gate| gate.key)
+    }
+}
+
+/// The lists that stand anywhere under `channels`. One that is not understood denies everything.
+pub(crate) fn in_chats(root: &Node, warnings: &mut Vec<Diagnostic>) -> Vec<Lists> {
+    let (mut found, mut waiting) = (Vec::new(), Vec::from_iter(root.get("channels")));
+    while let Some(node) = waiting.pop() {
+        if !is_chats_list(&node.place.keys()) {
+            waiting.extend(node.children());
+            continue;
+        }
+        let read = document::deserialize(node).and_then(|(lists, unread)| match unread.first() {
+            Some(unread) => Err(unread.node.place.says("unknown key")),
+            None => Ok(lists),
+        });
+        found.push(read.unwrap_or_else(|mut problem| {
+            problem.message += ". Until this is mended, guests have no tools";
+            warnings.push(problem);
+            Lists { deny: vec![Denial(Pattern("*".to_owned()))], ..Lists::default() }
+        }));
+    }
+    found
+}
+
+fn is_chats_list(keys: &[&str]) -> bool {
+    match keys {
+        // A room or an account may be called so.
+        [.., "accounts" | "channels" | "groups" | "guilds" | "rooms" | "topics", "tools"] => false,
+        _ => matches!(keys, [.., "tools"] | [.., "toolsBySender", _]),
     }
 }
 

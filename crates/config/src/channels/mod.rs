@@ -280,6 +280,10 @@ impl Reader<'_> {
         for Unread { node, known } in unread {
             let keys = node.place.keys();
             let Some((&key, parents)) = keys.split_last() else { continue };
+            // Lists of tools are read apart.
+            if matches!(key, "tools" | "toolsBySender") {
+                continue;
+            }
             if written.would_be_narrowed_by(key, &node.to_json()) {
                 return Err(node
                     .place

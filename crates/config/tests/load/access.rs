@@ -49,6 +49,22 @@ fn a_dotenv_that_a_misspelt_rule_may_cover_is_not_read() {
 }
 
 #[test]
+fn a_groups_list_binds_guests() {
+    for (group, expected) in [
+        ("a: { tools: { deny: ['exec'] } }", [true, false]),
+        ("a: { toolsBySender: { '*': { allow: ['read'] } } }", [true, false]),
+        ("a: { tools: { denny: ['exec'] } }", [false, false]),
+        ("tools: { requireMention: true }", [true, true]),
+    ] {
+        let config =
+            Home::with(format!("{{ channels: {{ telegram: {{ groups: {{ {group} }} }} }} }}")).load();
+        let gates = config.default_agent().tools.binding(ToolUser { is_guest: true, ..ToolUser::default() });
+        assert_eq!(["read", "run"].map(|tool| gates.withholding(tool).is_none()), expected, "{group}");
+        assert!(has_tools(&config));
+    }
+}
+
+#[test]
 fn lists_cover_the_tools_of_servers() {
     let passes = |lists: &str, tool| {
         let config = Home::with(format!("{{ tools: {{ {lists} }} }}")).load();
