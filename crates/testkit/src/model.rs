@@ -56,6 +56,7 @@ type Script = Box<dyn Fn(&ModelRequest) -> Option<Reply> + Send + Sync>;
 
 struct Shared {
     script: Script,
+    is_checked: bool,
     requests: Mutex<Vec<ModelRequest>>,
     faults: Mutex<Vec<String>>,
 }
@@ -67,12 +68,17 @@ impl ScriptedModel {
     /// Gives these replies in order, one for each request.
     pub fn play(replies: impl IntoIterator<Item = Reply>) -> Self {
         let replies = Mutex::new(Vec::from_iter(replies).into_iter());
-        Self::start(Box::new(move |_| replies.lock().unwrap().next()))
+        Self::start(Box::new(move |_| replies.lock().unwrap().next()), true)
     }
 
     /// Works out each reply from its request.
     pub fn answer(reply: impl Fn(&ModelRequest) -> Reply + Send + Sync + 'static) -> Self {
-        Self::start(Box::new(move |request| Some(reply(request))))
+        Self::start(Box::new(move |request| Some(reply(request))), true)
+    }
+
+    /// For measuring: requests are neither checked nor kept, and `reply` must not block.
+    pub fn unchecked(reply: impl Fn(&ModelRequest) -> Reply + Send + Sync + 'static) -> Self {
+        Self::start(Box::new(move |request| Some(reply(request))), false)
     }
 
     /// Sets the format that [`ScriptedModel::provider`] names, which is at first OpenAI's.
@@ -114,8 +120,9 @@ impl ScriptedModel {
         self.shared.requests.lock().unwrap()[index].clone()
     }
 
-    fn start(script: Script) -> Self {
-        let shared = Arc::new(Shared { script, requests: Mutex::default(), faults: Mutex::default() });
+    fn start(script: Script, is_checked: bool) -> Self {
+        let shared =
+            Arc::new(Shared { script, is_checked, requests: Mutex::default(), faults: Mutex::default() });
         let app =
             Router::new().fallback(serve).layer(DefaultBodyLimit::disable()).with_state(Arc::clone(&shared));
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
@@ -144,6 +151,9 @@ impl Drop for ScriptedModel {
 
 async fn serve(State(shared): State<Arc<Shared>>, uri: Uri, headers: HeaderMap, body: Bytes) -> Response {
     let request = ModelRequest::new(uri, headers, &body);
+    if !shared.is_checked {
+        return respond((shared.script)(&request).unwrap(), &request, 0);
+    }
     let number = {
         let mut requests = shared.requests.lock().unwrap();
         requests.push(request.clone());

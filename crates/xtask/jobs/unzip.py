@@ -1,0 +1,5 @@
+from zipfile import ZipFile
+
+with ZipFile("chapters.zip") as archive:
+    archive.extractall("out")
+    print(len(archive.namelist()))

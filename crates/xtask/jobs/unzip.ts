@@ -1,0 +1,3 @@
+import { zip } from "moltbot";
+
+console.log(zip.extract("chapters.zip", "out").length);
