@@ -94,9 +94,9 @@ impl Agent {
             (NODE_MEDIA_FOLDER, media_days),
         ];
         for (folder, days) in folders {
-            let Some(before) = ago(days).map(SystemTime::from) else { continue };
+            let Some(before) = ago(days) else { continue };
             let expire = self.services.broker.expire_files(workspace.join(folder), move |path, stat| {
-                stat.modified < before && (folder != OVERSIZED_FOLDER || is_oversized_text(path))
+                is_before(stat.modified, before) && (folder != OVERSIZED_FOLDER || is_oversized_text(path))
             });
             swept.count(expire.await);
         }
@@ -122,7 +122,7 @@ impl Agent {
                 None if sandbox
                     .metadata()
                     .and_then(|it| it.modified())
-                    .is_ok_and(|at| at < SystemTime::from(since)) =>
+                    .is_ok_and(|at| is_before(at, since)) =>
                 {
                     None
                 }
@@ -138,6 +138,10 @@ impl Agent {
 /// `None` for 0, which means for ever.
 fn ago(days: u32) -> Option<Timestamp> {
     Timestamp::now().checked_sub(SignedDuration::from_hours(24 * i64::from(days))).ok().filter(|_| days > 0)
+}
+
+fn is_before(time: SystemTime, limit: Timestamp) -> bool {
+    Timestamp::try_from(time).is_ok_and(|time| time < limit)
 }
 
 fn is_one_off(key: &SessionKey) -> bool {
