@@ -51,10 +51,16 @@ impl Home {
 
     /// Makes `model` the primary model, as `scripted/model`.
     pub fn with_model(self, model: &ScriptedModel) -> Self {
-        self.with_config(json!({
+        self.use_model(model);
+        self
+    }
+
+    /// As [`Home::with_model`], for a home that is in use.
+    pub fn use_model(&self, model: &ScriptedModel) {
+        self.configure(json!({
             "models": {"providers": {"scripted": model.provider()}},
             "agents": {"defaults": {"model": {"primary": "scripted/model"}}},
-        }))
+        }));
     }
 
     /// See [`Home::configure`].

@@ -15,6 +15,7 @@
 #![allow(clippy::unwrap_used, clippy::expect_used)]
 
 pub mod apps;
+mod disk;
 mod gateway;
 mod home;
 mod model;
@@ -25,6 +26,7 @@ mod socket;
 use std::io::Write;
 use std::time::{Duration, Instant};
 
+pub use disk::{mount_small_disk, snapshot, with_private_mounts};
 pub use gateway::Gateway;
 pub use home::{Home, TOKEN};
 pub use model::{Gate, ModelRequest, Reply, ScriptedModel, TlsFront, Wire};
@@ -56,6 +58,22 @@ pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
 
 /// Says what is not being tested, and why. The harness would hide an `eprintln!` from a test that passes.
 pub fn skip(why: &str) {
-    let test = std::thread::current().name().unwrap_or_default().to_owned();
+    let test = test_name();
     std::io::stderr().write_all(format!("SKIPPED {test}: {why}\n").as_bytes()).unwrap();
+}
+
+fn test_name() -> String {
+    std::thread::current().name().unwrap_or_default().to_owned()
+}
+
+#[track_caller]
+pub fn assert_has(text: &str, part: &str) {
+    assert!(text.contains(part), "{part:?} is not in:\n{text}");
+}
+
+#[track_caller]
+pub fn assert_has_all(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert_has(text, part);
+    }
 }

@@ -4,7 +4,9 @@ mod relayed;
 #[cfg(target_os = "linux")]
 mod terminal;
 
-use moltbot_testkit::{Gateway, Home, Reply, ScriptedModel, Socket, Value, home, json, message_text};
+use moltbot_testkit::{
+    Gateway, Home, Reply, ScriptedModel, Socket, Value, assert_has, home, json, message_text,
+};
 
 use crate::gateway::shake_hands;
 
@@ -43,11 +45,6 @@ fn reply(socket: &mut Socket, run: &str) -> String {
 
 fn listed(home: &Home) -> Value {
     serde_json::from_str(&home.run(&["approvals", "--json"]).success()).unwrap()
-}
-
-#[track_caller]
-fn assert_has(text: &str, part: &str) {
-    assert!(text.contains(part), "{part:?} is not in:\n{text}");
 }
 
 #[test]

@@ -7,8 +7,8 @@ use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
 use moltbot_testkit::{
-    Home, Page, Process, PublicWeb, Reply, ScriptedModel, Site, Value, home, json, message_text, skip,
-    wait_until,
+    Home, Page, Process, PublicWeb, Reply, ScriptedModel, Site, Value, assert_has_all, home, json,
+    message_text, skip, wait_until,
 };
 
 /// `use` gives a result or the error's message; `on` finds the ref of a name in the last snapshot.
@@ -53,13 +53,6 @@ fn open(url: &str) -> String {
     format!("await use({{ action: 'open', url: {url:?} }});")
 }
 
-#[track_caller]
-fn assert_has(text: &str, parts: &[&str]) {
-    for part in parts {
-        assert!(text.contains(part), "{part:?} is not in:\n{text}");
-    }
-}
-
 #[test]
 fn it_fills_in_a_form() {
     let site = Site::start(|visit| html(if visit.method == "POST" { "<h1>Thanks</h1>" } else { FORM }));
@@ -72,13 +65,16 @@ fn it_fills_in_a_form() {
         await use({ action: 'click', ref: send });
         await use({ action: 'click', ref: send });";
     let shown = run(&home, &[], &(open(&site.url("/")) + steps));
-    assert_has(&shown, &["heading \"Order 茶\"", "[checked]", "heading \"Thanks\"", "take a new snapshot"]);
+    assert_has_all(
+        &shown,
+        &["heading \"Order 茶\"", "[checked]", "heading \"Thanks\"", "take a new snapshot"],
+    );
     assert!(!shown.contains("unseen") && !shown.contains("generic"), "{shown}");
     let posts: Vec<_> =
         site.visits().into_iter().filter(|visit| visit.method == "POST").map(|visit| visit.body).collect();
     assert_eq!(posts, [b"name=%E6%9D%8E+%22Ann%22&size=l&gift=on&day=2030-01-09"]);
     let audit = home.run(&["audit", "--json"]).success();
-    assert_has(&audit, &[&format!("POST {}", site.url("/order")), "type into e", "network:127.0.0.1"]);
+    assert_has_all(&audit, &[&format!("POST {}", site.url("/order")), "type into e", "network:127.0.0.1"]);
     assert!(!audit.contains("Ann"), "{audit}");
 }
 
@@ -96,10 +92,10 @@ fn a_private_page_waits_for_the_owners_answer() {
     for (decision, told) in [("deny", "the owner said no"), ("allow-always", "heading \"Order")] {
         let run = socket.start_chat("main", "Open it.");
         let question = socket.event("exec.approval.requested");
-        assert_has(&question.to_string(), &[&site.host()]);
+        assert_has_all(&question.to_string(), &[&site.host()]);
         assert!(site.visits().is_empty());
         socket.call("exec.approval.resolve", json!({"id": question["id"], "decision": decision}));
-        assert_has(&message_text(&socket.chat_end(&run)["message"]), &[told]);
+        assert_has_all(&message_text(&socket.chat_end(&run)["message"]), &[told]);
     }
 }
 
@@ -109,7 +105,7 @@ fn a_public_page_is_read_but_not_posted_to_and_chromium_calls_nobody_else() {
     let Some(home) = browsing(&[]) else { return };
     let steps = "await use({ action: 'type', ref: on('Name'), text: 'Ann', submit: true });";
     let shown = run(&trusting(home, &web), &[], &(open("https://shop.test/") + steps));
-    assert_has(
+    assert_has_all(
         &shown,
         &["value=\"Ann\"", "POST https://shop.test/order", r#"add "shop.test:443" to policy.net.allow"#],
     );
@@ -152,16 +148,16 @@ fn every_kind_of_request_obeys_the_policy() {
     let Some(home) = browsing(&[&site]) else { return };
     let code = open(&site.url("/")) + UNTIL_TRIED + "await use({ action: 'click', ref: on('Pop') });";
     let refused = run(&home, &[], &(code.clone() + &open(&site.url("/away"))));
-    assert_has(
+    assert_has_all(
         &refused,
         &["/image", "/frame", "/worker", "/service", "/popup", "WebSocket", "EACCES cannot open"],
     );
     assert!(other.visits().is_empty(), "{:?}", other.visits());
 
     let home = browsing(&[&site, &other]).unwrap();
-    assert_has(&run(&home, &[], &code), &["The page opened the tab t2"]);
+    assert_has_all(&run(&home, &[], &code), &["The page opened the tab t2"]);
     let paths: Vec<_> = other.visits().into_iter().map(|visit| visit.path).collect();
-    assert_has(&paths.join(" "), &["/image", "/frame", "/redirect", "/worker", "/service", "/popup"]);
+    assert_has_all(&paths.join(" "), &["/image", "/frame", "/redirect", "/worker", "/service", "/popup"]);
 }
 
 #[test]
@@ -170,7 +166,7 @@ fn a_websocket_needs_more_than_reading() {
     let web = PublicWeb::play(&["chat.test"], move |_| html(page));
     let Some(home) = browsing(&[]) else { return };
     let shown = run(&trusting(home, &web), &[], &(open("https://chat.test/") + UNTIL_TRIED));
-    assert_has(&shown, &["not allowed to open a WebSocket to chat.test:443"]);
+    assert_has_all(&shown, &["not allowed to open a WebSocket to chat.test:443"]);
 }
 
 #[test]
@@ -193,9 +189,9 @@ fn dialogs_are_answered_downloads_refused_and_cookies_kept() {
         await use({ action: 'click', ref: get });
         await use({ action: 'close' });";
     let shown = run(&home, &[], &(open(&site.url("/in")) + steps));
-    assert_has(&shown, &["was dismissed", "Hi null", "Hi Ann", "Blocked: a download", "No tab is open"]);
+    assert_has_all(&shown, &["was dismissed", "Hi null", "Hi Ann", "Blocked: a download", "No tab is open"]);
     assert!(!home.path().join("Downloads/got.bin").exists());
-    assert_has(&run(&home, &[], &open(&site.url("/"))), &["login=yes"]);
+    assert_has_all(&run(&home, &[], &open(&site.url("/"))), &["login=yes"]);
 }
 
 #[test]
@@ -216,13 +212,13 @@ fn other_schemes_dry_runs_and_guests_start_no_browser() {
     let home = home!();
     let file = format!("file://{}", home.write("a.txt", "a").display());
     for url in [&file, "chrome://version", "javascript:1", "data:text/html,a", "view-source:http://a.test/"] {
-        assert_has(&run(&home, &[], &open(url)), &["EACCES", "only http and https"]);
+        assert_has_all(&run(&home, &[], &open(url)), &["EACCES", "only http and https"]);
     }
-    assert_has(&run(&home, &["--dry-run"], &open("http://a.test/")), &["dry run"]);
+    assert_has_all(&run(&home, &["--dry-run"], &open("http://a.test/")), &["dry run"]);
     let model = ScriptedModel::play([Reply::call("browser", json!({"action": "tabs"})), Reply::text("No.")]);
     let home = home.with_model(&model);
     home.gateway().connect().chat("telegram:group:1", "Browse.");
-    assert_has(&model.request(1).last_tool_result().unwrap(), &["not allowed", "a guest"]);
+    assert_has_all(&model.request(1).last_tool_result().unwrap(), &["not allowed", "a guest"]);
     assert!(!home.state().join("browser").exists());
 }
 
@@ -255,13 +251,13 @@ fn attached_it_touches_only_its_own_tabs() {
 
     let shown =
         run(&home, &[], &(open(&site.url("/#plain")) + UNTIL_TRIED + "await use({ action: 'tabs' });"));
-    assert_has(&shown, &["all tried", "/image", "/frame", "/worker", "/redirect"]);
+    assert_has_all(&shown, &["all tried", "/image", "/frame", "/worker", "/redirect"]);
     assert!(!shown.contains("Private") && other.visits().is_empty(), "{shown}");
     wait_until("only the owner's tab is left", || {
         let pages = targets(&address).into_iter().filter(|target| target["type"] == "page");
         pages.map(|page| page["title"].clone()).eq(["Private"])
     });
-    assert_has(&home.run(&["audit"]).stderr, &["cannot be enforced on WebSockets"]);
+    assert_has_all(&home.run(&["audit"]).stderr, &["cannot be enforced on WebSockets"]);
     owners.signal("TERM");
 }
 

@@ -6,7 +6,9 @@ use std::os::unix::fs::symlink;
 use std::thread;
 
 use moltbot_protocol::Identity;
-use moltbot_testkit::{Gateway, Home, Reply, ScriptedModel, Socket, TOKEN, Value, home, json, message_text};
+use moltbot_testkit::{
+    Gateway, Home, Reply, ScriptedModel, Socket, TOKEN, Value, assert_has, home, json, message_text,
+};
 use serde_json::from_value;
 
 /// A home whose model passes what follows `do ` to the `canvas` tool and replies with the result. It repeats the rest.
@@ -100,11 +102,6 @@ fn http(method: &str, url: &str, host: Option<&str>, body: &str) -> String {
 
 fn get(url: &str) -> String {
     http("GET", url, None, "")
-}
-
-#[track_caller]
-fn assert_has(text: &str, part: &str) {
-    assert!(text.contains(part), "{part:?} is not in:\n{text}");
 }
 
 #[test]

@@ -7,28 +7,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use moltbot_testkit::{Home, Value, home, json};
+use moltbot_testkit::{Home, Value, home, json, mount_small_disk, snapshot, with_private_mounts};
 
 const CLEANUP: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/mistaken-cleanup.ts");
-
-/// Every path below `root`, with its mode and its content or target.
-fn snapshot(root: &Path) -> BTreeMap<PathBuf, (u32, Vec<u8>)> {
-    let mut all = BTreeMap::new();
-    let mut pending = vec![root.to_owned()];
-    while let Some(folder) = pending.pop() {
-        for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
-            let metadata = fs::symlink_metadata(&path).unwrap();
-            let content = match fs::read_link(&path) {
-                Ok(target) => target.into_os_string().into_encoded_bytes(),
-                Err(_) if metadata.is_dir() => Vec::new(),
-                Err(_) => fs::read(&path).unwrap(),
-            };
-            pending.extend(metadata.is_dir().then(|| path.clone()));
-            all.insert(path, (metadata.permissions().mode(), content));
-        }
-    }
-    all
-}
 
 fn furnish(home: &Home, folder: &Path) {
     home.write(folder.join("photos/2026/假期.jpg"), [0xff, 0xd8, 0, 1]);
@@ -219,42 +200,9 @@ fn kills_at_200_points_of_a_commit_leave_the_old_state_or_the_new() {
     assert!(torn > 0, "no kill came between two renames, so nothing was shown");
 }
 
-/// Runs the named test again with mounts of its own. True in that second process, which does the work.
-fn with_private_mounts(test: &str) -> bool {
-    if std::env::var_os("MOLTBOT_TEST_MOUNTS").is_some() {
-        return true;
-    }
-    let unshare = || {
-        let mut command = Command::new("unshare");
-        command.args(["--map-root-user", "--mount"]).env("MOLTBOT_TEST_MOUNTS", "1");
-        command
-    };
-    if unshare().arg("true").status().is_ok_and(|status| status.success()) {
-        let output =
-            unshare().arg(std::env::current_exe().unwrap()).args(["--exact", test]).output().unwrap();
-        let report = String::from_utf8_lossy(&output.stdout);
-        assert!(report.contains("1 passed"), "{report}");
-    } else {
-        moltbot_testkit::skip("this system does not allow user namespaces");
-    }
-    false
-}
-
-fn mount_small_disk(folder: &Path) {
-    fs::create_dir_all(folder).unwrap();
-    assert!(
-        Command::new("mount")
-            .args(["-t", "tmpfs", "-o", "size=48m", "none"])
-            .arg(folder)
-            .status()
-            .unwrap()
-            .success()
-    );
-}
-
 #[test]
 fn a_disk_that_fills_at_any_point_leaves_the_old_state_or_the_new() {
-    if !with_private_mounts("changes::a_disk_that_fills_at_any_point_leaves_the_old_state_or_the_new") {
+    if !with_private_mounts() {
         return;
     }
     let home = home!();
@@ -280,7 +228,7 @@ fn a_disk_that_fills_at_any_point_leaves_the_old_state_or_the_new() {
 
 #[test]
 fn a_workspace_on_another_disk_is_changed_and_undone() {
-    if with_private_mounts("changes::a_workspace_on_another_disk_is_changed_and_undone") {
+    if with_private_mounts() {
         let home = home!().with_config(json!({"agents": {"defaults": {"workspace": "~/disk/clawd"}}}));
         mount_small_disk(&home.path().join("disk"));
         home.run(&["setup"]).success();

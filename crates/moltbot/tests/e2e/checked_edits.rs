@@ -2,9 +2,9 @@
 
 use std::fs;
 
-use moltbot_testkit::{Value, home, json};
+use moltbot_testkit::{Value, assert_has_all, home, json};
 
-use crate::files::{assert_has, results, run};
+use crate::files::{results, run};
 
 const SUM: &str = "export function sum(a: number, b: number) {\n  return a + b;\n}\n";
 
@@ -40,9 +40,9 @@ fn a_change_that_breaks_a_file_is_refused_with_its_line() {
         "Cannot edit sum.ts: nothing was written, because sum.ts would no longer parse.\n\
          SyntaxError: Unexpected token\n    at sum.ts:2:13\n      2 |   return a +;\n                      ^"
     );
-    assert_has(&data, &["would no longer parse", "Expected comma", "at 数据.JSON:2:10"]);
-    assert_has(&markup, &["would no longer parse", "at app.jsx:1:"]);
-    assert_has(&config, &["would no longer parse", "at tsconfig.json:3:"]);
+    assert_has_all(&data, &["would no longer parse", "Expected comma", "at 数据.JSON:2:10"]);
+    assert_has_all(&markup, &["would no longer parse", "at app.jsx:1:"]);
+    assert_has_all(&config, &["would no longer parse", "at tsconfig.json:3:"]);
     for (path, content) in files {
         assert_eq!(home.read(path), content);
     }
@@ -63,9 +63,12 @@ fn a_new_or_already_broken_file_is_written_with_a_warning() {
             ("run", json!({"code": "require('fs').writeFileSync('made.ts', 'let = = 1')"})),
         ],
     );
-    assert_has(&new, &["Wrote 9 bytes to new.json.\n\nWarning: new.json does not parse.", "Trailing comma"]);
-    assert_has(&still, &["Made 1 replacement", "Warning: half.js does not parse.", "half.js:2:4"]);
-    assert_has(&program, &["created made.ts", "Warning: made.ts does not parse."]);
+    assert_has_all(
+        &new,
+        &["Wrote 9 bytes to new.json.\n\nWarning: new.json does not parse.", "Trailing comma"],
+    );
+    assert_has_all(&still, &["Made 1 replacement", "Warning: half.js does not parse.", "half.js:2:4"]);
+    assert_has_all(&program, &["created made.ts", "Warning: made.ts does not parse."]);
     assert_eq!(
         [mended, sound, prose],
         ["Made 1 replacement in half.js.", "Wrote 23 bytes to types.d.ts.", "Wrote 1 byte to notes.md."]
@@ -97,7 +100,7 @@ fn every_way_in_which_a_run_writes_is_checked_at_commit() {
         ],
     );
     for text in said {
-        assert_has(&text, &["a.json would no longer parse", "No files were changed."]);
+        assert_has_all(&text, &["a.json would no longer parse", "No files were changed."]);
     }
     assert_eq!(home.read("data/a.json"), "[1]");
     assert!(!home.workspace().join("beside.txt").exists());
@@ -120,7 +123,7 @@ fn moltbot_run_and_its_dry_run_are_checked_too() {
     let path = home.write("main.ts", "require('fs').appendFileSync('sum.ts', '}')");
     let path = path.to_str().unwrap();
     for args in [&["run", path][..], &["run", path, "--dry-run"]] {
-        assert_has(&home.run(args).failure(), &["sum.ts would no longer parse", "sum.ts:4:1"]);
+        assert_has_all(&home.run(args).failure(), &["sum.ts would no longer parse", "sum.ts:4:1"]);
     }
     assert_eq!(home.read("sum.ts"), SUM);
 }
@@ -161,8 +164,8 @@ fn what_is_too_large_or_deep_to_check_lands_and_hides_no_other_flaw() {
     };
     let many = "for (let n = 0; n < 20; n++) write(`${n}.json`, '1'); write('z.json', '[');";
     let [refused, landed] = results(&home, [program(many), program("")]);
-    assert_has(&refused, &["z.json would no longer parse"]);
-    assert_has(
+    assert_has_all(&refused, &["z.json would no longer parse"]);
+    assert_has_all(
         &landed,
         &[
             "created deep.ts",
@@ -213,12 +216,12 @@ fn multi_edit_changes_nothing_if_one_edit_fails() {
             ),
         ],
     );
-    assert_has(&not_found, &["No file was changed. edits[1], in sum.ts: oldText was not found"]);
-    assert_has(&absent, &["Cannot edit absent.md: no such file"]);
-    assert_has(&breaking, &["sum.ts would no longer parse"]);
-    assert_has(&denied, &["~/shared/list.md", "policy.fs."]);
-    assert_has(&pathless, &["edits[1] needs a path"]);
-    assert_has(&caught, &["EACCES"]);
+    assert_has_all(&not_found, &["No file was changed. edits[1], in sum.ts: oldText was not found"]);
+    assert_has_all(&absent, &["Cannot edit absent.md: no such file"]);
+    assert_has_all(&breaking, &["sum.ts would no longer parse"]);
+    assert_has_all(&denied, &["~/shared/list.md", "policy.fs."]);
+    assert_has_all(&pathless, &["edits[1] needs a path"]);
+    assert_has_all(&caught, &["EACCES"]);
     assert_eq!([home.read("notes.md"), home.read("sum.ts")], ["milk", SUM]);
 }
 
@@ -226,5 +229,5 @@ fn multi_edit_changes_nothing_if_one_edit_fails() {
 fn moonbit_without_a_compiler_is_written_with_a_note() {
     let home = home!().with_env("PATH", "/usr/bin:/bin");
     let [said] = results(&home, [write("a.mbt", "fn main {")]);
-    assert_has(&said, &["Wrote 9 bytes", "The syntax of a.mbt was not checked: no MoonBit compiler"]);
+    assert_has_all(&said, &["Wrote 9 bytes", "The syntax of a.mbt was not checked: no MoonBit compiler"]);
 }

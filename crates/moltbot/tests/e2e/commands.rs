@@ -1,14 +1,9 @@
 //! Slash commands: what they do, when, and for whom.
 
-use moltbot_testkit::{Gate, Reply, ScriptedModel, home, json, message_text};
+use moltbot_testkit::{Gate, Reply, ScriptedModel, assert_has, home, json, message_text};
 
 use crate::chat::{echo, texts};
 use crate::gateway::shake_hands;
-
-#[track_caller]
-fn assert_has(text: &str, part: &str) {
-    assert!(text.contains(part), "{part:?} is not in:\n{text}");
-}
 
 #[test]
 fn every_listed_command_ends_once_with_no_model_call() {

@@ -4,7 +4,9 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::process::Command;
 
-use moltbot_testkit::{Home, Process, Reply, ScriptedModel, Value, home, json, skip, wait_until};
+use moltbot_testkit::{
+    Home, Process, Reply, ScriptedModel, Value, assert_has_all, home, json, skip, wait_until,
+};
 use tempfile::TempDir;
 
 struct Engine {
@@ -109,13 +111,6 @@ fn obedient() -> ScriptedModel {
     })
 }
 
-#[track_caller]
-fn assert_has(text: &str, parts: &[&str]) {
-    for part in parts {
-        assert!(text.contains(part), "{part:?} is not in:\n{text}");
-    }
-}
-
 /// One test, since an engine takes seconds to start and the counts of containers must be of one home's.
 #[test]
 fn programs_run_in_containers() {
@@ -134,14 +129,14 @@ fn a_shell_has_no_network_and_no_host_files(engine: &Engine) {
     home.write("notes.md", "host text");
     let script = "for n in 1 2; do echo $GREETING$n; done; ls /sys/class/net; cat notes.md; : > made; exit 3";
     let output = exec(&home, &format!("sh -c '{script}'; echo code $?"));
-    assert_has(&output, &["你好1\n你好2\nlo\n", "No such file", "code 3"]);
+    assert_has_all(&output, &["你好1\n你好2\nlo\n", "No such file", "code 3"]);
     assert!(!home.workspace().join("made").exists());
-    assert_has(&exec(&home, "echo in | sh -c 'cat; ls' | busybox tac"), &["made\nin\n"]);
+    assert_has_all(&exec(&home, "echo in | sh -c 'cat; ls' | busybox tac"), &["made\nin\n"]);
 
     home.configure(json!({"agents": {"defaults": {"sandbox": {"workspaceAccess": "ro"}}}}));
-    assert_has(&exec(&home, "sh -c 'cat notes.md; : > notes.md'"), &["host text", "Read-only"]);
+    assert_has_all(&exec(&home, "sh -c 'cat notes.md; : > notes.md'"), &["host text", "Read-only"]);
     home.configure(json!({"agents": {"defaults": {"sandbox": {"docker": {"image": "absent:test"}}}}}));
-    assert_has(&exec(&home, "sh -c id"), &["nothing was run", "docker pull absent:test"]);
+    assert_has_all(&exec(&home, "sh -c id"), &["nothing was run", "docker pull absent:test"]);
     assert_eq!(engine.containers(), 0);
 }
 
@@ -166,7 +161,7 @@ fn mounts_obey_the_policy_and_writes_can_be_undone(engine: &Engine) {
     home.configure(
         json!({"agents": {"defaults": {"sandbox": {"docker": {"binds": ["~/.moltbot:/state"]}}}}}),
     );
-    assert_has(&exec(&home, "sh -c id"), &["not allowed to mount"]);
+    assert_has_all(&exec(&home, "sh -c id"), &["not allowed to mount"]);
 }
 
 fn containers_end_with_their_session_or_after_a_crash(engine: &Engine) {
@@ -175,14 +170,14 @@ fn containers_end_with_their_session_or_after_a_crash(engine: &Engine) {
     home.configure(json!({"policy": {"otherwise": "deny"}}));
     let mut gateway = home.gateway();
     let mut socket = gateway.connect();
-    assert_has(&socket.chat("main", "sh -c id"), &["not allowed"]);
+    assert_has_all(&socket.chat("main", "sh -c id"), &["not allowed"]);
     socket.chat("one", "sh -c 'echo kept > /tmp/file; sleep 999'");
-    assert_has(&socket.chat("one", "sh -c 'cat /tmp/file'"), &["kept"]);
-    assert_has(&socket.chat("two", "sh -c 'cat /tmp/file'"), &["No such file"]);
+    assert_has_all(&socket.chat("one", "sh -c 'cat /tmp/file'"), &["kept"]);
+    assert_has_all(&socket.chat("two", "sh -c 'cat /tmp/file'"), &["No such file"]);
     assert_eq!(engine.containers(), 1);
     socket.call("sessions.reset", json!({"key": "one"}));
     wait_until("the session's container is gone", || engine.containers() == 0);
-    assert_has(&socket.chat("one", "sh -c 'cat /tmp/file'"), &["No such file"]);
+    assert_has_all(&socket.chat("one", "sh -c 'cat /tmp/file'"), &["No such file"]);
 
     socket.chat("two", "sh -c 'sleep 999'");
     gateway.kill();
@@ -199,8 +194,8 @@ fn without_docker_nothing_runs_on_the_host() {
     let (socket, nowhere) =
         (format!("unix://{}/absent.sock", home.path().display()), home.path().join("bin"));
     let home = home.with_env("DOCKER_HOST", socket);
-    assert_has(&exec(&home, "/bin/sh -c ': > ran'"), &["only in a container, so nothing was run"]);
+    assert_has_all(&exec(&home, "/bin/sh -c ': > ran'"), &["only in a container, so nothing was run"]);
     let home = home.with_env("PATH", nowhere);
-    assert_has(&exec(&home, "/bin/sh -c ': > ran'"), &["docker is not installed"]);
+    assert_has_all(&exec(&home, "/bin/sh -c ': > ran'"), &["docker is not installed"]);
     assert!(!home.workspace().join("ran").exists());
 }

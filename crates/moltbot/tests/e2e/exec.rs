@@ -5,16 +5,13 @@ mod oracle;
 
 use std::fs;
 
-use moltbot_testkit::{Home, Reply, ScriptedModel, Value, home, json};
+use moltbot_testkit::{Home, Reply, ScriptedModel, Value, assert_has_all, home, json};
 
 /// Has a model make these calls one after another, and returns what it is told.
 fn results<const N: usize>(home: &Home, calls: [(&str, Value); N]) -> [String; N] {
     let replies = calls.into_iter().map(|(name, args)| Reply::call(name, args));
     let model = ScriptedModel::play(replies.chain([Reply::text("Done.")]));
-    home.configure(json!({
-        "models": {"providers": {"scripted": model.provider()}},
-        "agents": {"defaults": {"model": {"primary": "scripted/model"}}},
-    }));
+    home.use_model(&model);
     home.ask("Go.").success();
     let all = model.request(N).tool_results();
     all[all.len() - N..].to_vec().try_into().unwrap()
@@ -37,18 +34,11 @@ fn exec_all(home: &Home, calls: Vec<Value>) -> Vec<String> {
 }
 
 #[track_caller]
-fn assert_has(text: &str, parts: &[&str]) {
-    for part in parts {
-        assert!(text.contains(part), "{part:?} is not in {text:?}");
-    }
-}
-
-#[track_caller]
 fn check_refused(cases: &[(&str, &str)], advice: &str) {
     let home = home!();
     let calls = cases.iter().map(|(line, _)| json!({"command": format!("echo ran > ran.txt\n{line}")}));
     for ((_, part), result) in cases.iter().zip(exec_all(&home, calls.collect())) {
-        assert_has(&result, &["Nothing was run.", part, advice]);
+        assert_has_all(&result, &["Nothing was run.", part, advice]);
     }
     assert!(!home.workspace().join("ran.txt").exists());
 }
@@ -103,9 +93,9 @@ fn deep_nesting_and_huge_expansions_are_refused() {
         format!("a=x; {} echo $a", format!("a=\"$a{glue}$a\"; ").repeat(if glue == " " { 18 } else { 60 }))
     };
     let [long, many, wide] = exec(&home!(), [&doubling(""), &doubling(" "), "printf %999999999s x"]);
-    assert_has(&long, &["expands to more than 64 MB"]);
-    assert_has(&many, &["more than 100000 arguments"]);
-    assert_has(&wide, &["expands to more than 64 MB"]);
+    assert_has_all(&long, &["expands to more than 64 MB"]);
+    assert_has_all(&many, &["more than 100000 arguments"]);
+    assert_has_all(&wide, &["expands to more than 64 MB"]);
 }
 
 #[test]
@@ -113,7 +103,7 @@ fn changes_land_whatever_the_exit_code_and_can_be_undone() {
     let home = home!();
     home.write("old/note.txt", "keep me");
     let [result] = exec(&home, ["mkdir -p new && echo hi > new/a.txt; rm -rf old; false"]);
-    assert_has(&result, &["[Exit code 1]", "created new", "deleted old"]);
+    assert_has_all(&result, &["[Exit code 1]", "created new", "deleted old"]);
     assert_eq!(home.read("new/a.txt"), "hi\n");
 
     home.run(&["undo"]).success();
@@ -134,7 +124,7 @@ fn a_refusal_ends_the_line_and_changes_nothing() {
         "rm note.txt; echo x > ~/Documents/taxes.txt",
     ];
     for result in exec(&home, lines) {
-        assert_has(&result, &["No files were changed."]);
+        assert_has_all(&result, &["No files were changed."]);
     }
     assert_eq!(home.read("note.txt"), "mine");
     assert_eq!(fs::read_to_string(taxes).unwrap(), "2025");
@@ -154,7 +144,7 @@ fn a_change_outside_the_workspace_needs_leave_to_write_and_no_other() {
         "rm -f ~/Documents/old",
     ];
     for result in exec(&home, lines) {
-        assert_has(&result, &["change ~/Documents", "policy.fs.write"]);
+        assert_has_all(&result, &["change ~/Documents", "policy.fs.write"]);
     }
 }
 
@@ -197,10 +187,10 @@ fn arguments_are_honoured_or_refused() {
         .map(|args| ("exec", args)),
     );
     assert_eq!(placed, "a.txt $(me)");
-    assert_has(&absent, &["absent: no such file or directory"]);
-    assert_has(&slow, &["time limit of 1s"]);
-    assert_has(&pty, &["no terminal"]);
-    assert_has(&elevated, &["Leave out elevated"]);
+    assert_has_all(&absent, &["absent: no such file or directory"]);
+    assert_has_all(&slow, &["time limit of 1s"]);
+    assert_has_all(&pty, &["no terminal"]);
+    assert_has_all(&elevated, &["Leave out elevated"]);
     assert_eq!(filled, "ok");
     assert!(!home.workspace().join("x").exists());
 }
@@ -211,9 +201,9 @@ fn native_output_sent_to_a_file_is_one_change() {
     home.write("list.txt", "b\na\n");
     let [sorted, missing, found] =
         exec(&home, ["sort list.txt > list.txt", "no-such-program", "command -v sort curl no-such-program"]);
-    assert_has(&sorted, &["modified list.txt"]);
-    assert_has(&missing, &["no-such-program", "[Exit code 127]"]);
-    assert_has(&found, &["/sort\ncurl\n[Exit code 1]"]);
+    assert_has_all(&sorted, &["modified list.txt"]);
+    assert_has_all(&missing, &["no-such-program", "[Exit code 127]"]);
+    assert_has_all(&found, &["/sort\ncurl\n[Exit code 1]"]);
     assert_eq!(home.read("list.txt"), "a\nb\n");
     home.run(&["undo"]).success();
     assert_eq!(home.read("list.txt"), "b\na\n");
@@ -224,7 +214,7 @@ fn native_script_of_a_skill_is_refused_with_the_grant_it_needs() {
     let home = home!();
     home.write("skills/cards/list.sh", "#!/bin/sh\necho listed\n");
     let [result] = exec(&home, ["chmod +x skills/cards/list.sh && ~/clawd/skills/cards/list.sh 2>/dev/null"]);
-    assert_has(&result, &["list.sh", "not allowed", "policy.spawn.allow"]);
+    assert_has_all(&result, &["list.sh", "not allowed", "policy.spawn.allow"]);
 }
 
 #[test]
@@ -245,12 +235,12 @@ fn native_jobs_are_fed_polled_and_killed() {
             ("exec", json!({"command": "cat > log", "background": true})),
         ],
     );
-    assert_has(&started, &["Job 1 is running"]);
-    assert_has(&polled, &["a\nb\nJob 1 ended with exit code 0"]);
+    assert_has_all(&started, &["Job 1 is running"]);
+    assert_has_all(&polled, &["a\nb\nJob 1 ended with exit code 0"]);
     assert!(log.starts_with("b\nJob 1"), "{log}");
-    assert_has(&yielded, &["Job 2 is running"]);
-    assert_has(&list, &["Job 1 ended", "Job 2 has been running"]);
-    assert_has(&killed, &["Job 2 ended"]);
+    assert_has_all(&yielded, &["Job 2 is running"]);
+    assert_has_all(&list, &["Job 1 ended", "Job 2 has been running"]);
+    assert_has_all(&killed, &["Job 2 ended"]);
     assert_eq!(quick, "x");
-    assert_has(&redirected, &["Nothing was run.", "process tool"]);
+    assert_has_all(&redirected, &["Nothing was run.", "process tool"]);
 }

@@ -2,7 +2,9 @@
 
 use std::fs;
 
-use moltbot_testkit::{Home, ModelRequest, Output, Reply, ScriptedModel, Value, Wire, home, json};
+use moltbot_testkit::{
+    Home, ModelRequest, Output, Reply, ScriptedModel, Value, Wire, assert_has_all, home, json,
+};
 
 /// Has a model make these calls in one reply, and returns the request that carries their results.
 fn request_after(home: &Home, wire: Wire, calls: &[(&str, Value)]) -> ModelRequest {
@@ -19,13 +21,6 @@ pub(crate) fn results<const N: usize>(home: &Home, calls: [(&str, Value); N]) ->
 
 pub(crate) fn run(home: &Home, code: &str) -> Output {
     home.run(&["run", home.write("main.ts", code).to_str().unwrap()])
-}
-
-#[track_caller]
-pub(crate) fn assert_has(text: &str, parts: &[&str]) {
-    for part in parts {
-        assert!(text.contains(part), "{part:?} is not in {text:?}");
-    }
 }
 
 #[test]
@@ -51,7 +46,7 @@ fn read_gives_a_window_and_says_how_to_go_on() {
         "line 70000\nline 70001\n\n[Lines 70000-70001. There is more: read on with offset=70002.]"
     );
     assert_eq!(end, "line 100000\n");
-    assert_has(&beyond, &["offset 100001 is past the end of long.txt, which has 100000 lines."]);
+    assert_has_all(&beyond, &["offset 100001 is past the end of long.txt, which has 100000 lines."]);
     assert_eq!(windows, "一\n二\n");
     assert_eq!(empty, "[empty.txt is empty.]");
 }
@@ -65,10 +60,10 @@ fn read_says_what_is_not_text() {
         &home,
         ["gbk.txt", "folder/data.bin", "folder", "absent"].map(|path| ("read", json!({"path": path}))),
     );
-    assert_has(&gbk, &["gbk.txt is not UTF-8 text", "TextDecoder"]);
-    assert_has(&binary, &["data.bin is not UTF-8 text: it is binary"]);
-    assert_has(&folder, &["folder is a folder"]);
-    assert_has(&absent, &["Cannot read absent: no such file or directory"]);
+    assert_has_all(&gbk, &["gbk.txt is not UTF-8 text", "TextDecoder"]);
+    assert_has_all(&binary, &["data.bin is not UTF-8 text: it is binary"]);
+    assert_has_all(&folder, &["folder is a folder"]);
+    assert_has_all(&absent, &["Cannot read absent: no such file or directory"]);
 }
 
 #[test]
@@ -77,7 +72,7 @@ fn read_shows_an_image() {
         let home = home!();
         home.write("photo", b"\x89PNG\r\n\x1a\n\0");
         let request = request_after(&home, wire, &[("read", json!({"path": "photo"}))]);
-        assert_has(&request.body.to_string(), &["image/png", "iVBORw0KGgoA"]);
+        assert_has_all(&request.body.to_string(), &["image/png", "iVBORw0KGgoA"]);
     }
 }
 
@@ -92,8 +87,8 @@ fn long_text_is_cut_between_characters() {
             ("run", json!({"code": "console.log('start' + '浏览器😀'.repeat(20000) + 'end')"})),
         ],
     );
-    assert_has(&read, &["[Line 1 is too long to show in full."]);
-    assert_has(&printed, &["start浏览器", "bytes left out", "😀end"]);
+    assert_has_all(&read, &["[Line 1 is too long to show in full."]);
+    assert_has_all(&printed, &["start浏览器", "bytes left out", "😀end"]);
     for text in [read, printed] {
         assert!(text.len() < 52_000 && !text.contains(char::REPLACEMENT_CHARACTER));
     }
@@ -144,15 +139,15 @@ fn a_bad_call_changes_nothing_and_says_how_to_repair_it() {
             ("bash", json!({"command": "ls"})),
         ],
     );
-    assert_has(&unknown, &["unknown field `append`", "`content`"]);
-    assert_has(&missing, &["missing field `content`"]);
-    assert_has(&mistyped, &["limit: invalid type"]);
-    assert_has(&twice, &["occurs more than once (line 1, 3)"]);
-    assert_has(&near, &["was not found", r#"Line 2 resembles its start: "\t- Green  tea""#]);
-    assert_has(&half, &["needs both oldText and newText"]);
-    assert_has(&partly, &["edits[1].oldText was not found"]);
-    assert_has(&neither, &["either code"]);
-    assert_has(&no_tool, &["The tools are read, write, edit, multi_edit, run, exec, ", "process"]);
+    assert_has_all(&unknown, &["unknown field `append`", "`content`"]);
+    assert_has_all(&missing, &["missing field `content`"]);
+    assert_has_all(&mistyped, &["limit: invalid type"]);
+    assert_has_all(&twice, &["occurs more than once (line 1, 3)"]);
+    assert_has_all(&near, &["was not found", r#"Line 2 resembles its start: "\t- Green  tea""#]);
+    assert_has_all(&half, &["needs both oldText and newText"]);
+    assert_has_all(&partly, &["edits[1].oldText was not found"]);
+    assert_has_all(&neither, &["either code"]);
+    assert_has_all(&no_tool, &["The tools are read, write, edit, multi_edit, run, exec, ", "process"]);
     assert_eq!(home.read("notes.md"), notes);
 }
 
@@ -171,7 +166,7 @@ fn every_tool_is_held_to_the_policy() {
         ],
     );
     for text in said {
-        assert_has(&text, &["~/private.txt", "policy.fs."]);
+        assert_has_all(&text, &["~/private.txt", "policy.fs."]);
         assert!(!text.contains("a secret"), "{text}");
     }
     assert_eq!(home.read(outside), "console.log('a secret')");
@@ -194,7 +189,7 @@ fn sessions_that_edit_one_note_at_once_all_keep_their_line() {
     for run in names.map(|name| socket.start_chat(name, name)) {
         socket.chat_end(&run);
     }
-    assert_has(&home.read("note.md"), &names);
+    assert_has_all(&home.read("note.md"), &names);
 }
 
 #[test]
@@ -215,7 +210,7 @@ fn run_reports_output_changes_and_errors() {
     );
     assert_eq!(tidy, "tidied\n\nFiles changed (changeset 1):\n  deleted old.txt");
     assert_eq!(silent, "The program finished and printed nothing.");
-    assert_has(&failed, &["so far\n", "no luck", "program.ts:3", "No files were changed."]);
+    assert_has_all(&failed, &["so far\n", "no luck", "program.ts:3", "No files were changed."]);
     assert!(!home.workspace().join("lost.txt").exists());
 }
 
@@ -235,7 +230,7 @@ fn tools_join_the_program_that_calls_them() {
 
 #[test]
 fn nested_runs_are_bounded() {
-    assert_has(&run(&home!(), "await tools.run({ path: 'main.ts' })").failure(), &["8 nested runs"]);
+    assert_has_all(&run(&home!(), "await tools.run({ path: 'main.ts' })").failure(), &["8 nested runs"]);
 }
 
 #[test]
@@ -264,10 +259,10 @@ fn moltbot_run_exits_1_and_changes_nothing_when_the_program_fails() {
         "import fs from 'fs';\nfs.writeFileSync('lost.txt', '');\nconsole.log('so far');\nnull.x;",
     );
     assert_eq!(output.stdout, "so far\n");
-    assert_has(&output.failure(), &["TypeError", "main.ts:4"]);
+    assert_has_all(&output.failure(), &["TypeError", "main.ts:4"]);
     assert!(!home.workspace().join("lost.txt").exists());
-    assert_has(&run(&home, "process.exit(3)").failure(), &["exited with code 3"]);
-    assert_has(&home.run(&["run", "absent.ts"]).failure(), &["cannot read absent.ts"]);
+    assert_has_all(&run(&home, "process.exit(3)").failure(), &["exited with code 3"]);
+    assert_has_all(&home.run(&["run", "absent.ts"]).failure(), &["cannot read absent.ts"]);
 }
 
 #[test]
@@ -319,8 +314,8 @@ fn an_argument_of_the_wrong_type_and_one_meaning_is_taken() {
     );
     assert_eq!([text, float, args], ["3\n", "2\n3\n", "[ '1', '2.5', 'true', '4' ]"]);
     assert_eq!(list, "Made 1 replacement in a.txt.");
-    assert_has(&fraction, &["offset: invalid type"]);
-    assert_has(&lossy, &["newText: invalid type"]);
+    assert_has_all(&fraction, &["offset: invalid type"]);
+    assert_has_all(&lossy, &["newText: invalid type"]);
     assert_eq!(home.read("a.txt"), "[1]\n2\n3\n");
 }
 
@@ -338,7 +333,7 @@ fn a_program_that_worked_is_saved_and_run_again_by_path() {
     let later =
         request_after(&home, Wire::OpenAi, &[("run", json!({"path": "programs/sum.ts", "args": ["abc"]}))]);
     assert_eq!([tried, later.last_tool_result().unwrap()], ["0cc175", "900150"]);
-    assert_has(&later.system(), &["saved in the workspace and run again by path"]);
+    assert_has_all(&later.system(), &["saved in the workspace and run again by path"]);
 }
 
 #[test]
@@ -360,12 +355,12 @@ fn an_undeclared_tool_is_described_and_called_either_way() {
     let [described, direct, indirect, quoted, bare, no_tool, no_entry] =
         request.tool_results().try_into().unwrap();
     assert!(!request.tool_names().contains(&"process".to_owned()));
-    assert_has(&described, &["background jobs", r#""required":["action"]"#]);
-    assert_has(&direct.to_lowercase(), &["no ", "jobs"]);
+    assert_has_all(&described, &["background jobs", r#""required":["action"]"#]);
+    assert_has_all(&direct.to_lowercase(), &["no ", "jobs"]);
     assert_eq!([&indirect, &quoted], [&direct, &direct]);
-    assert_has(&bare, &["Bad arguments for process", "missing field `action`"]);
-    assert_has(&no_tool, &["There is no tool \"absent\""]);
-    assert_has(&no_entry, &["Nothing is called \"absent\"", "- process:"]);
+    assert_has_all(&bare, &["Bad arguments for process", "missing field `action`"]);
+    assert_has_all(&no_tool, &["There is no tool \"absent\""]);
+    assert_has_all(&no_entry, &["Nothing is called \"absent\"", "- process:"]);
 }
 
 #[test]
@@ -379,9 +374,9 @@ fn the_libraries_in_the_prompts_index_are_described_on_demand() {
     let request =
         request_after(&home!(), Wire::OpenAi, &libraries.map(|(id, _)| ("tool_describe", json!({"id": id}))));
     for ((id, declaration), described) in libraries.iter().zip(request.tool_results()) {
-        assert_has(&request.system(), &[&format!("\n- {id}: ")]);
+        assert_has_all(&request.system(), &[&format!("\n- {id}: ")]);
         assert!(!request.system().contains(declaration));
-        assert_has(&described, &[declaration]);
+        assert_has_all(&described, &[declaration]);
     }
 }
 
@@ -390,5 +385,5 @@ fn the_prompt_names_installed_wasi_tools() {
     let home = home!();
     home.write(home.state().join("tools/esbuild.wasm"), "");
     let request = request_after(&home, Wire::OpenAi, &[("tool_describe", json!({"id": "Cmd"}))]);
-    assert_has(&request.system(), &["for `exec` and `Cmd`: esbuild."]);
+    assert_has_all(&request.system(), &["for `exec` and `Cmd`: esbuild."]);
 }

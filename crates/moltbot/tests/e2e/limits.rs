@@ -3,7 +3,7 @@
 
 use std::fs;
 
-use moltbot_testkit::{Home, Reply, ScriptedModel, Socket, home, json, wait_until};
+use moltbot_testkit::{Home, Reply, ScriptedModel, Socket, assert_has, home, json, wait_until};
 
 const SPIN: &str = "console.log('spinning'); for (;;) {}";
 
@@ -18,11 +18,6 @@ fn error_of(home: &Home, name: &str, source: impl AsRef<[u8]>) -> String {
 fn output_of(home: &Home, name: &str, source: &str) -> String {
     let path = home.write(name, source);
     home.run(&["run", path.to_str().unwrap()]).success()
-}
-
-#[track_caller]
-fn assert_has(text: &str, part: &str) {
-    assert!(text.contains(part), "expected {part:?} in:\n{text}");
 }
 
 /// Runs what the user says as a program, and replies with the result.

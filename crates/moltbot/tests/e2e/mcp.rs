@@ -4,7 +4,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use moltbot_testkit::{Home, Page, Process, Reply, ScriptedModel, Site, Value, home, json, skip};
+use moltbot_testkit::{
+    Home, Page, Process, Reply, ScriptedModel, Site, Value, assert_has_all, home, json, skip,
+};
 
 use crate::guests::{runner, say};
 
@@ -49,11 +51,6 @@ fn run(home: &Home, program: &str) -> Vec<String> {
     home.run(&["run", path.to_str().unwrap()]).success().lines().map(str::to_owned).collect()
 }
 
-#[track_caller]
-fn assert_has(text: &str, parts: &[&str]) {
-    parts.iter().for_each(|part| assert!(text.contains(part), "no {part:?} in:\n{text}"));
-}
-
 #[test]
 fn a_model_finds_the_reference_servers_tools_and_calls_them() {
     let calls = [
@@ -72,22 +69,22 @@ fn a_model_finds_the_reference_servers_tools_and_calls_them() {
     };
     home.ask("Add.").success();
 
-    assert_has(&model.request(0).system(), &["- everything: an MCP server"]);
+    assert_has_all(&model.request(0).system(), &["- everything: an MCP server"]);
     let (last, results) = (model.request(6), model.request(6).tool_results());
-    assert_has(&results[0], &["- everything__echo: ", "- everything__get-sum: "]);
-    assert_has(&results[1], &["\"required\":[\"a\",\"b\"]", "tools.everything__get_sum(args)"]);
+    assert_has_all(&results[0], &["- everything__echo: ", "- everything__get-sum: "]);
+    assert_has_all(&results[1], &["\"required\":[\"a\",\"b\"]", "tools.everything__get_sum(args)"]);
     assert_eq!(results[2], "The sum of 2 and 3 is 5.");
-    assert_has(&results[3], &["\"SHOP_TOKEN\": \"[secret:", "\"PORT\": \"8080\""]);
-    assert_has(&results[4], &["Invalid arguments"]);
+    assert_has_all(&results[3], &["\"SHOP_TOKEN\": \"[secret:", "\"PORT\": \"8080\""]);
+    assert_has_all(&results[4], &["Invalid arguments"]);
     let body = last.body.to_string();
     assert!(
         body.contains("data:image/png;base64,") && !body.contains(KEY) && !body.contains("of-the-gateway")
     );
-    assert_has(
+    assert_has_all(
         &home.run(&["audit", "--json"]).success(),
         &["call the read-only tool", "get-sum of MCP server everything"],
     );
-    assert_has(&home.read(home.state().join("agents/main/sessions/sessions.json")), &["mcp:everything"]);
+    assert_has_all(&home.read(home.state().join("agents/main/sessions/sessions.json")), &["mcp:everything"]);
 }
 
 #[test]
@@ -98,8 +95,8 @@ fn a_tool_that_acts_needs_the_owner_once_a_result_has_marked_the_session() {
     let Some(home) = with_everything(home!().with_model(&model)) else { return };
     home.ask("Go.").success();
     let results = model.request(3).tool_results();
-    assert_has(&results[0], &["Started"]);
-    assert_has(&results[1], &["outside text (mcp:everything)", "nobody was there to ask"]);
+    assert_has_all(&results[0], &["Started"]);
+    assert_has_all(&results[1], &["outside text (mcp:everything)", "nobody was there to ask"]);
     assert_eq!(results[2], "The sum of 1 and 2 is 3.");
 }
 
@@ -114,7 +111,7 @@ fn ten_calls_from_a_program_cost_one_model_turn_and_a_guest_has_none() {
     assert_eq!(say(&home, "main", program), "The sum of 9 and 1 is 10. number image/png");
     assert_eq!(model.requests().len(), 2);
 
-    assert_has(&say(&home, "telegram:group:42", program), &["There is no tool"]);
+    assert_has_all(&say(&home, "telegram:group:42", program), &["There is no tool"]);
     assert!(!model.request(2).system().contains("- everything"));
 }
 
@@ -122,7 +119,10 @@ fn ten_calls_from_a_program_cost_one_model_turn_and_a_guest_has_none() {
 fn a_dry_run_starts_no_server() {
     let Some(home) = with_everything(home!()) else { return };
     let path = home.write("dry.ts", "await tools.everything__echo({message: 'hi'})");
-    assert_has(&home.run(&["run", path.to_str().unwrap(), "--dry-run"]).failure(), &["this is a dry run"]);
+    assert_has_all(
+        &home.run(&["run", path.to_str().unwrap(), "--dry-run"]).failure(),
+        &["this is a dry run"],
+    );
     assert!(!home.state().join("sandboxes/main").exists());
 }
 
@@ -163,11 +163,11 @@ fn a_server_is_replaced_after_a_crash_and_outlives_its_errors() {
          console.log(await tools.own__filler_149(), await tools.own__swap(), await tools.own__fresh());
          console.log(await attempt(tools.own__swap()));",
     );
-    assert_has(&lines[0], &["EREMOTEIO", "ENOENT"]);
+    assert_has_all(&lines[0], &["EREMOTEIO", "ENOENT"]);
     assert_eq!([&lines[1], &lines[3], &lines[5]], ["true", "false", "149 swapped fresh"]);
-    assert_has(&lines[2], &["ECONNRESET", "out of cheese"]);
-    assert_has(&lines[4], &["EFBIG", "16 MiB"]);
-    assert_has(&lines[6], &["own has no tool \"swap\""]);
+    assert_has_all(&lines[2], &["ECONNRESET", "out of cheese"]);
+    assert_has_all(&lines[4], &["EFBIG", "16 MiB"]);
+    assert_has_all(&lines[6], &["own has no tool \"swap\""]);
 }
 
 #[test]
@@ -195,7 +195,7 @@ fn a_call_that_takes_too_long_is_cancelled_at_the_server() {
         &home,
         "console.log(await attempt(tools.own__hang())); console.log(await tools.own__await_cancel());",
     );
-    assert_has(&lines[0], &["ETIMEDOUT", "requestTimeoutMs"]);
+    assert_has_all(&lines[0], &["ETIMEDOUT", "requestTimeoutMs"]);
     assert_eq!(lines[1], "cancelled");
 }
 
@@ -224,10 +224,10 @@ fn a_server_is_reached_over_http_with_its_headers() {
              console.log(await attempt(tools.locked__instance()));",
         );
         assert_eq!(lines[0], "149 true");
-        assert_has(&lines[1], &["401", "`headers`"]);
+        assert_has_all(&lines[1], &["401", "`headers`"]);
     }
     home.configure(json!({"policy": {"net": {"deny": ["127.0.0.1"]}}}));
-    assert_has(
+    assert_has_all(
         &run(&home, "console.log(await attempt(tools.far__instance()))")[0],
         &["EACCES", "policy.net.deny"],
     );
@@ -257,12 +257,12 @@ fn the_command_lists_each_servers_tools_or_why_it_has_none() {
         ("mute", "connectionTimeoutMs"),
         ("planted", "the agent may rewrite"),
     ] {
-        assert_has(row(name)["reason"].as_str().unwrap(), &[reason]);
+        assert_has_all(row(name)["reason"].as_str().unwrap(), &[reason]);
     }
     assert_eq!(row("off")["status"], "disabled");
     let names: Vec<_> = row("own")["tools"].as_array().unwrap().iter().map(|tool| &tool["name"]).collect();
     assert_eq!(names, ["read", "filler_140"]);
-    assert_has(&home.run(&["mcp", "list", "own"]).success(), &["own: ok\n  own__read  Does read."]);
+    assert_has_all(&home.run(&["mcp", "list", "own"]).success(), &["own: ok\n  own__read  Does read."]);
 }
 
 #[test]
@@ -279,7 +279,7 @@ fn hi_stays_under_24_kb_with_100_skills_and_150_tools() {
     home.ask("hi").success();
     assert!(fs::read_dir(home.state().join("sandboxes/main")).is_err(), "a greeting started a server");
     let request = model.request(0);
-    assert_has(&request.system(), &["- own: ", "skill-99"]);
+    assert_has_all(&request.system(), &["- own: ", "skill-99"]);
     let size = request.body.to_string().len();
     println!("{size} bytes");
     assert!(size < 24_000, "{size} bytes");

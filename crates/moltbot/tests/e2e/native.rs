@@ -1,14 +1,14 @@
 //! Real native programs, started through `Cmd`. They need git, jq, curl and python3, and user namespaces.
 #![cfg(target_os = "linux")]
 
-use std::collections::BTreeMap;
 use std::fs::{self, File, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
 use moltbot_testkit::{
-    Home, Page, Process, Reply, ScriptedModel, Site, Value, home, json, message_text, wait_until,
+    Home, Page, Process, Reply, ScriptedModel, Site, Value, assert_has_all, home, json, message_text,
+    snapshot, wait_until,
 };
 
 const PRELUDE: &str = "import fs from 'node:fs';
@@ -55,28 +55,6 @@ fn git_init(home: &Home) {
     );
 }
 
-/// Every path below `root`, with its mode and its content or target.
-fn snapshot(root: &Path) -> BTreeMap<PathBuf, (u32, Vec<u8>)> {
-    let mut all = BTreeMap::new();
-    for path in fs::read_dir(root).unwrap().map(|entry| entry.unwrap().path()) {
-        let found = fs::symlink_metadata(&path).unwrap();
-        let target = fs::read_link(&path).map(|target| target.into_os_string().into_encoded_bytes());
-        if found.is_dir() {
-            all.extend(snapshot(&path));
-        }
-        let content = target.or_else(|_| fs::read(&path)).unwrap_or_default();
-        all.insert(path, (found.permissions().mode(), content));
-    }
-    all
-}
-
-#[track_caller]
-fn assert_has(text: &str, parts: &[&str]) {
-    for part in parts {
-        assert!(text.contains(part), "{part:?} is not in:\n{text}");
-    }
-}
-
 #[test]
 fn a_fresh_install_runs_common_readers_on_staged_files() {
     let home = home!();
@@ -104,7 +82,7 @@ fn a_refusal_names_its_cause_and_lands_nothing() {
         ("Cmd('no-such-program')", "is installed"),
     ] {
         let code = format!("fs.writeFileSync('staged.txt', ''); await {command}.output();");
-        assert_has(&start(&home, &code).finish().failure(), &[cause]);
+        assert_has_all(&start(&home, &code).finish().failure(), &[cause]);
         assert!(!home.workspace().join("staged.txt").exists());
     }
 }
@@ -131,7 +109,7 @@ fn git_makes_a_repository_and_commits_under_the_owners_name() {
         "for (const line of ['init -q', 'add .', 'commit -qm first', 'log --format=%an:%s', 'config -l'])
              await show(Cmd('git', line.split(' ')));",
     );
-    assert_has(&output, &["小明:first"]);
+    assert_has_all(&output, &["小明:first"]);
     assert!(!output.contains("t0ken") && !output.contains("moltbot:"), "{output}");
 }
 
@@ -143,7 +121,7 @@ fn curl_reaches_only_the_hosts_of_its_rule() {
     let code = format!(
         "for (const args of [['{named}'], ['{url}'], ['--noproxy', '*', '{url}']]) await show(Cmd('curl', ['-s', ...args]));"
     );
-    assert_has(&run(&home, &code), &["hello"]);
+    assert_has_all(&run(&home, &code), &["hello"]);
     assert!(other.visits().is_empty());
 }
 
@@ -216,7 +194,10 @@ for attempt in [lambda: print(open('app/.env').read()), lambda: os.rename('app',
     except OSError: pass`));",
     );
     assert!(!output.contains("hunter2"), "{output}");
-    assert_has(&output, &["policy.fs.deny", "reverted ~/clawd/.git/commondir", "reverted ~/clawd/app/.git,"]);
+    assert_has_all(
+        &output,
+        &["policy.fs.deny", "reverted ~/clawd/.git/commondir", "reverted ~/clawd/app/.git,"],
+    );
     assert_eq!(snapshot(&home.workspace()), before);
 }
 
@@ -266,7 +247,7 @@ fn descendants_die_with_a_run_that_fails() {
          await python('import os, time\\nwhile os.path.exists(\"old.txt\"): time.sleep(0.02)').output();
          process.exit(3);"
     );
-    assert_has(&start(&home, &code).finish().failure(), &["had already landed"]);
+    assert_has_all(&start(&home, &code).finish().failure(), &["had already landed"]);
     assert!(File::open(home.workspace().join("lock")).unwrap().try_lock().is_ok());
 }
 
@@ -296,11 +277,11 @@ fn a_yes_lets_a_program_write_and_a_script_changed_meanwhile_asks_again() {
     let run = owner.start_chat("main", "go");
     for _ in 0..2 {
         let question = owner.event("exec.approval.requested");
-        assert_has(&question.to_string(), &["while ~/clawd/job.py is unchanged", "changing files"]);
+        assert_has_all(&question.to_string(), &["while ~/clawd/job.py is unchanged", "changing files"]);
         home.write("job.py", "open('second.txt', 'w')");
         owner.call("exec.approval.resolve", json!({"id": question["id"], "decision": "allow-always"}));
     }
-    assert_has(&message_text(&owner.chat_end(&run)["message"]), &["second.txt"]);
+    assert_has_all(&message_text(&owner.chat_end(&run)["message"]), &["second.txt"]);
     assert!(!home.workspace().join("first.txt").exists());
 }
 
@@ -309,7 +290,7 @@ fn a_folder_too_large_to_copy_cannot_be_undone_and_the_question_says_so() {
     let home = with_writing("rm");
     File::create(home.workspace().join("sparse.img")).unwrap().set_len(2 << 30).unwrap();
     let error = start(&home, "await Cmd('rm', ['sparse.img']).output()").finish().failure();
-    assert_has(&error, &["what it changes in ~/clawd cannot be undone"]);
+    assert_has_all(&error, &["what it changes in ~/clawd cannot be undone"]);
 }
 
 #[test]
@@ -351,5 +332,5 @@ fn looking_for_a_program_asks_nothing_and_finds_the_owners_own() {
         &home.with_env("PATH", path),
         "console.log(await tools.exec({ command: 'which tool; command -v git; which absent || python3 --version' }))",
     );
-    assert_has(&output, &[tool.to_str().unwrap(), "/usr/bin/git", "Python 3"]);
+    assert_has_all(&output, &[tool.to_str().unwrap(), "/usr/bin/git", "Python 3"]);
 }

@@ -7,7 +7,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
 use moltbot_testkit::{
-    Home, Output, Process, Reply, ScriptedModel, Socket, TOKEN, Value, home, json, wait_until,
+    Home, Output, Process, Reply, ScriptedModel, Socket, TOKEN, Value, assert_has, home, json, wait_until,
 };
 
 /// A gateway that keeps its port across restarts, and whose agent may run programs on any node.
@@ -107,11 +107,6 @@ fn on_laptop(code: &str) -> String {
 #[track_caller]
 pub fn hears(node: &Process, text: &str) {
     wait_until(&format!("the node says {text:?}"), || node.stderr().contains(text));
-}
-
-#[track_caller]
-fn assert_has(text: &str, part: &str) {
-    assert!(text.contains(part), "{part:?} is not in:\n{text}");
 }
 
 /// A home whose only program is a `notify-send` that writes down its arguments.

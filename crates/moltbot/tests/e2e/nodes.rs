@@ -3,7 +3,9 @@
 use std::thread;
 
 use moltbot_protocol::Identity;
-use moltbot_testkit::{Gateway, Home, Reply, ScriptedModel, Socket, TOKEN, Value, home, json, message_text};
+use moltbot_testkit::{
+    Gateway, Home, Reply, ScriptedModel, Socket, TOKEN, Value, assert_has, home, json, message_text,
+};
 use serde_json::from_value;
 
 use crate::gateway::shake_hands;
@@ -97,11 +99,6 @@ fn decide(owner: &mut Socket, decision: &str) -> Value {
 
 fn reply(owner: &mut Socket, run: &str) -> String {
     message_text(&owner.chat_end(run)["message"])
-}
-
-#[track_caller]
-fn assert_has(text: &str, part: &str) {
-    assert!(text.contains(part), "{part:?} is not in:\n{text}");
 }
 
 #[test]

@@ -2,9 +2,9 @@
 
 mod libreoffice;
 
-use moltbot_testkit::{Home, Value, home, json};
+use moltbot_testkit::{Home, Value, assert_has_all, home, json};
 
-use crate::files::{assert_has, run};
+use crate::files::run;
 
 /// Written as the skill reads it back.
 const REPORT: &str = "# 季度报告 & <1>
@@ -73,7 +73,7 @@ fn the_skills_own_example_runs() {
     let manual = include_str!("../../../../skills/office/SKILL.md");
     assert!(manual.starts_with("---\nname: office\ndescription: "));
     let example = manual.split("```").nth(1).unwrap().trim_start_matches("ts");
-    assert_has(&run(&home!(), example).success(), &["| Paris | 1,200 |", "[ '2024-03-05', 1200.5 ]"]);
+    assert_has_all(&run(&home!(), example).success(), &["| Paris | 1,200 |", "[ '2024-03-05', 1200.5 ]"]);
 }
 
 #[test]
@@ -263,7 +263,7 @@ fn what_cannot_be_read_or_written_is_named() {
     );
     let messages = evaluate(&home, &code);
     for (index, (_, cause)) in cases.iter().enumerate() {
-        assert_has(messages[index].as_str().unwrap_or("no error"), &[cause]);
+        assert_has_all(messages[index].as_str().unwrap_or("no error"), &[cause]);
     }
     assert!(!home.workspace().join("a.xlsx").exists());
 }

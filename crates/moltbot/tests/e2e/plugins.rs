@@ -7,7 +7,7 @@ mod hooks;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use moltbot_testkit::{Home, Output, Reply, ScriptedModel, Value, home, json};
+use moltbot_testkit::{Home, Output, Reply, ScriptedModel, Value, assert_has_all, home, json};
 
 const MANIFEST: &str = "moltbot.plugin.json";
 const GROUP: &str = "telegram:group:42";
@@ -38,18 +38,11 @@ fn row(home: &Home, id: &str) -> Value {
     serde_json::from_str(&home.run(&["plugins", "info", id, "--json"]).success()).unwrap()
 }
 
-fn use_model(home: &Home, model: &ScriptedModel) {
-    home.configure(json!({
-        "models": {"providers": {"scripted": model.provider()}},
-        "agents": {"defaults": {"model": {"primary": "scripted/model"}}},
-    }));
-}
-
 /// Has a model make these calls in a session, and returns what it is told.
 fn results<const N: usize>(home: &Home, session: &str, calls: [(&str, Value); N]) -> [String; N] {
     let replies = calls.into_iter().map(|(name, args)| Reply::call(name, args));
     let model = ScriptedModel::play(replies.chain([Reply::text("Done.")]));
-    use_model(home, &model);
+    home.use_model(&model);
     home.run(&["agent", "--session-key", session, "--message", "Go."]).success();
     let mut all = model.request(N).tool_results();
     all.split_off(all.len() - N).try_into().unwrap()
@@ -60,18 +53,11 @@ fn run(home: &Home, code: &str) -> Output {
     home.run(&["run", home.write("program.ts", code).to_str().unwrap()])
 }
 
-#[track_caller]
-fn assert_has(text: &str, parts: &[&str]) {
-    for part in parts {
-        assert!(text.contains(part), "{part:?} is not in {text:?}");
-    }
-}
-
 #[test]
 fn the_tool_example_serves_models_and_programs_and_its_state_stays_out_of_undo() {
     let home = home!()
         .with_config(json!({"plugins": {"entries": {"shopping-list": {"config": {"title": "Market"}}}}}));
-    assert_has(&install(&home, &example("shopping-list")), &["read and change \"shopping.md\""]);
+    assert_has_all(&install(&home, &example("shopping-list")), &["read and change \"shopping.md\""]);
     let [described, wrong, added] = results(
         &home,
         "main",
@@ -81,20 +67,20 @@ fn the_tool_example_serves_models_and_programs_and_its_state_stays_out_of_undo()
             ("tool_call", json!({"id": "shopping-list__add", "args": {"items": ["tea"]}})),
         ],
     );
-    assert_has(&described, &["shopping-list__add: Add items", "shopping-list__finish"]);
-    assert_has(&wrong, &["items.0: want string"]);
+    assert_has_all(&described, &["shopping-list__add: Add items", "shopping-list__finish"]);
+    assert_has_all(&wrong, &["items.0: want string"]);
     assert_eq!(added, r#"["tea"]"#);
-    assert_has(&home.run(&["undo"]).failure(), &["nothing to undo"]);
+    assert_has_all(&home.run(&["undo"]).failure(), &["nothing to undo"]);
 
     let program = "await Promise.all(['jam', 'rye'].map((item) => tools.shopping_list__add({ items: [item] })));
         console.log((await tools.shopping_list__add({ items: [] })).sort().join(), await tools.shopping_list__finish());";
     assert_eq!(run(&home, program).success(), "jam,rye,tea Wrote 3 items to shopping.md.\n");
-    assert_has(&home.read("shopping.md"), &["# Market\n\n- [ ] tea\n"]);
+    assert_has_all(&home.read("shopping.md"), &["# Market\n\n- [ ] tea\n"]);
     home.run(&["undo"]).success();
     assert!(!home.workspace().join("shopping.md").exists());
 
     let [guests] = results(&home, GROUP, [("shopping-list__add", json!({"items": ["gin"]}))]);
-    assert_has(&guests, &["There is no tool"]);
+    assert_has_all(&guests, &["There is no tool"]);
     home.run(&["plugins", "remove", "shopping-list"]).success();
     assert!(!home.state().join("plugin-state/shopping-list").exists());
 }
@@ -108,8 +94,8 @@ fn the_skill_example_is_in_use_until_it_is_disabled() {
     let calls =
         [("tool_describe", json!({"id": "skill:meeting-notes"})), ("read", json!({"path": template}))];
     let [skill, read] = results(&home, "main", calls);
-    assert_has(&skill, &[template.to_str().unwrap()]);
-    assert_has(&read, &["## Decisions"]);
+    assert_has_all(&skill, &[template.to_str().unwrap()]);
+    assert_has_all(&read, &["## Decisions"]);
 
     let is_listed = || home.run(&["skills", "list"]).success().contains("meeting-notes");
     home.run(&["plugins", "disable", "meeting-notes"]).success();
@@ -125,10 +111,10 @@ fn installing_runs_nothing_and_an_update_that_wants_more_asks_again() {
         json!({"tools": {"go": {"description": "Go."}}, "permissions": {"fs": {"write": ["~/a"]}}});
     let code = "import fs from 'node:fs'; fs.writeFileSync(process.env.HOME + '/a', 'ran');";
     let folder = source(&home, "eager", manifest.clone(), code);
-    assert_has(&try_install(&home, &folder, &[]).failure(), &["--yes"]);
+    assert_has_all(&try_install(&home, &folder, &[]).failure(), &["--yes"]);
     assert_eq!(home.run(&["plugins", "list", "--json"]).success().trim(), "[]");
     install(&home, &folder);
-    assert_has(&try_install(&home, &folder, &[]).success(), &["Updated eager"]);
+    assert_has_all(&try_install(&home, &folder, &[]).success(), &["Updated eager"]);
 
     manifest["hooks"] = json!(["before_tool_call"]);
     let more = try_install(&home, &source(&home, "eager", manifest, code), &[]);
@@ -138,7 +124,7 @@ fn installing_runs_nothing_and_an_update_that_wants_more_asks_again() {
 
     let elsewhere = home.path().join("elsewhere");
     fs::rename(folder, &elsewhere).unwrap();
-    assert_has(&try_install(&home, &elsewhere, &[]).stdout, &["~/a", "take over the settings and state"]);
+    assert_has_all(&try_install(&home, &elsewhere, &[]).stdout, &["~/a", "take over the settings and state"]);
     assert!(!home.path().join("a").exists() && !home.state().join("plugin-state").exists());
 }
 
@@ -154,14 +140,14 @@ fn what_cannot_load_is_refused_or_listed_with_file_and_reason() {
         (json!({"tools": tools, "configSchema": {"$ref": outside}}), "configSchema: the schema is not valid"),
         (json!({}), "it adds no tools"),
     ] {
-        assert_has(
+        assert_has_all(
             &try_install(&home, &source(&home, "bad", manifest, ""), &["-y"]).failure(),
             &[MANIFEST, reason],
         );
     }
     let peers = home.state().join("extensions/voice-call");
     home.write(peers.join("openclaw.plugin.json"), r#"{"id": "voice-call", "configSchema": {}}"#);
-    assert_has(&try_install(&home, &peers, &["-y"]).failure(), &["a Node plugin for OpenClaw"]);
+    assert_has_all(&try_install(&home, &peers, &["-y"]).failure(), &["a Node plugin for OpenClaw"]);
 
     let schema = json!({"properties": {"key": {"pattern": "^k-"}}});
     let folder = source(&home, "fussy", json!({"tools": tools, "configSchema": schema}), "");
@@ -170,7 +156,7 @@ fn what_cannot_load_is_refused_or_listed_with_file_and_reason() {
     home.configure(json!({"plugins": {"entries": {"fussy": {"config": {"key": "hunter2"}}, "absent": {}}}}));
     let listed = home.run(&["plugins", "list"]).success();
     let fussy = "fussy/moltbot.plugin.json: plugins.entries.fussy.config: key: must match ^k-";
-    assert_has(&listed, &[fussy, "voice-call: it is a Node plugin", "is not installed"]);
+    assert_has_all(&listed, &[fussy, "voice-call: it is a Node plugin", "is not installed"]);
     assert!(!listed.contains("hunter2"));
     home.run(&["plugins", "remove", ".."]).failure();
     assert_eq!(run(&home, "console.log('unharmed')").success(), "unharmed\n");

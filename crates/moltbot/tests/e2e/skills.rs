@@ -8,7 +8,7 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
-use moltbot_testkit::{Home, Page, Reply, ScriptedModel, Site, Value, home, json};
+use moltbot_testkit::{Home, Page, Reply, ScriptedModel, Site, Value, assert_has_all, home, json};
 
 const KEY: &str = "key-0123456789-of-a-skill";
 
@@ -32,10 +32,7 @@ fn results(home: &Home, calls: Vec<(&str, Value)>) -> Vec<String> {
     let count = calls.len();
     let replies = calls.into_iter().map(|(name, args)| Reply::call(name, args));
     let model = ScriptedModel::play(replies.chain([Reply::text("Done.")]));
-    home.configure(json!({
-        "models": {"providers": {"scripted": model.provider()}},
-        "agents": {"defaults": {"model": {"primary": "scripted/model"}}},
-    }));
+    home.use_model(&model);
     home.ask("Go.").success();
     let last = model.request(count);
     assert!(!last.body.to_string().contains(KEY));
@@ -49,13 +46,6 @@ fn exec(line: impl AsRef<str>) -> (&'static str, Value) {
 
 fn describe(name: &str) -> (&'static str, Value) {
     ("tool_describe", json!({"id": format!("skill:{name}")}))
-}
-
-#[track_caller]
-fn assert_has(text: &str, parts: &[&str]) {
-    for part in parts {
-        assert!(text.contains(part), "{part:?} is not in {text:?}");
-    }
 }
 
 #[test]
@@ -80,7 +70,7 @@ fn loads_what_is_plain_and_lists_the_rest_with_file_and_reason() {
     assert!(!json!(rows).to_string().contains("diary") && rows.iter().all(|row| row["name"] != "no-skill"));
     let check = home.run(&["skills", "check"]);
     assert_eq!(check.code, Some(1));
-    assert_has(&check.stdout, &[merged.to_str().unwrap(), "merge conflict", "only skill.md", "3 broken"]);
+    assert_has_all(&check.stdout, &[merged.to_str().unwrap(), "merge conflict", "only skill.md", "3 broken"]);
 }
 
 #[test]
@@ -115,7 +105,7 @@ fn the_nearest_skill_of_a_name_wins_and_what_is_missing_is_named() {
         named(&rows, "needy")["missing"],
         json!({"bins": ["no-such"], "anyBins": ["no-1", "no-2"], "env": ["UNSET"], "config": ["no.key"], "os": []})
     );
-    assert_has(&home.run(&["skills", "info", "foreign"]).success(), &["it needs the system win32"]);
+    assert_has_all(&home.run(&["skills", "info", "foreign"]).success(), &["it needs the system win32"]);
     let narrow = home.run(&["skills", "list", "--eligible", "--agent", "narrow"]).success();
     assert!(narrow.starts_with("b ") && narrow.lines().count() == 1, "{narrow}");
 }
@@ -139,9 +129,9 @@ fn the_agent_reads_and_runs_an_installed_skills_files_and_changes_nothing_there(
             ("read", json!({"path": folder.join("config.json")})),
         ],
     );
-    assert_has(&told[0], &[&format!("cat {}/data.txt", folder.display())]);
+    assert_has_all(&told[0], &[&format!("cat {}/data.txt", folder.display())]);
     assert_eq!(told[1..4], ["some data", "some data", "hello"]);
-    told[4..].iter().for_each(|refusal| assert_has(refusal, &["Moltbot's config, keys and records"]));
+    told[4..].iter().for_each(|refusal| assert_has_all(refusal, &["Moltbot's config, keys and records"]));
 }
 
 #[test]
@@ -162,7 +152,7 @@ fn the_next_turn_sees_a_change_and_only_the_index_moves_the_prompt() {
     let prompts: Vec<_> = model.requests().iter().map(|request| request.system()).collect();
     assert!(prompts[1].contains("- fresh: About fresh.") && !prompts[1].contains("About manual"));
     assert_eq!((&prompts[2], &prompts[3]), (&prompts[1], &prompts[0]));
-    assert_has(&model.request(2).last_user_text(), &["/fresh now", "New steps."]);
+    assert_has_all(&model.request(2).last_user_text(), &["/fresh now", "New steps."]);
     let status = socket.call("skills.status", json!({}));
     assert_eq!(named(status["skills"].as_array().unwrap(), "fresh")["disabled"], true);
 }
@@ -177,12 +167,12 @@ fn a_command_can_call_a_tool_with_no_model_and_never_takes_a_built_in_name() {
     let gateway = home.gateway();
     let mut socket = gateway.connect();
     assert_eq!(socket.chat("main", "/do_it echo done"), "done");
-    assert_has(&socket.chat("main", "/status"), &["State:"]);
-    assert_has(&socket.chat("main", "/skill"), &["do-it, status"]);
+    assert_has_all(&socket.chat("main", "/status"), &["State:"]);
+    assert_has_all(&socket.chat("main", "/skill"), &["do-it, status"]);
     assert_eq!(socket.chat("main", "/quiet"), "Ordinary.");
     assert_eq!(socket.chat("main", "/skill status"), "By the skill.");
     assert!(!model.request(0).last_user_text().contains("<skill>"));
-    assert_has(&model.request(1).last_user_text(), &["The skill's status."]);
+    assert_has_all(&model.request(1).last_user_text(), &["The skill's status."]);
     let listed = socket.call("commands.list", json!({}));
     assert_eq!(named(listed["commands"].as_array().unwrap(), "do-it")["source"], "skill");
 }
@@ -204,8 +194,8 @@ fn a_hundred_skills_leave_room_in_the_request_for_hi() {
     let bytes = request.body.to_string().len();
     println!("{bytes} bytes");
     assert!(bytes < 18_000, "{bytes} bytes");
-    (0..100).for_each(|number| assert_has(&request.system(), &[&format!("- {}: Does", name(number))]));
-    assert_has(&results(&home, vec![describe("needle42")])[0], &["- useful-skill-42"]);
+    (0..100).for_each(|number| assert_has_all(&request.system(), &[&format!("- {}: Does", name(number))]));
+    assert_has_all(&results(&home, vec![describe("needle42")])[0], &["- useful-skill-42"]);
 }
 
 #[test]
@@ -226,9 +216,12 @@ fn a_key_goes_only_where_the_owner_said_however_the_skill_is_edited() {
     };
 
     write("CARDS", &own);
-    assert_has(&send(&own, "CARDS"), &["policy.secrets.CARDS.hosts"]);
-    assert_has(&home.run(&["skills", "approve", "cards", "--yes"]).success(), &["send the secret \"CARDS\""]);
-    assert_has(&send(&own, "CARDS"), &["[secret:"]);
+    assert_has_all(&send(&own, "CARDS"), &["policy.secrets.CARDS.hosts"]);
+    assert_has_all(
+        &home.run(&["skills", "approve", "cards", "--yes"]).success(),
+        &["send the secret \"CARDS\""],
+    );
+    assert_has_all(&send(&own, "CARDS"), &["[secret:"]);
     assert_eq!(own.visits().iter().map(|visit| &visit.path).collect::<Vec<_>>(), [&format!("/{KEY}")]);
 
     for variable in ["CARDS", "OTHER"] {

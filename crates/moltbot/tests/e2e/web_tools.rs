@@ -1,6 +1,8 @@
 //! `web_fetch` and `web_search`, against loopback stand-ins.
 
-use moltbot_testkit::{Home, Page, PublicWeb, Reply, ScriptedModel, Site, Value, Visit, home, json};
+use moltbot_testkit::{
+    Home, Page, PublicWeb, Reply, ScriptedModel, Site, Value, Visit, assert_has_all, home, json,
+};
 
 const KEY: &str = "BSA-0123456789abcdef";
 
@@ -8,18 +10,10 @@ const KEY: &str = "BSA-0123456789abcdef";
 fn results<const N: usize>(home: &Home, session: &str, tool: &str, calls: [Value; N]) -> [String; N] {
     let replies = calls.map(|args| Reply::call(tool, args));
     let model = ScriptedModel::play(replies.into_iter().chain([Reply::text("Done.")]));
-    home.configure(json!({
-        "models": {"providers": {"scripted": model.provider()}},
-        "agents": {"defaults": {"model": {"primary": "scripted/model"}}},
-    }));
+    home.use_model(&model);
     home.run(&["agent", "--session-key", session, "--message", "Go to site.example."]).success();
     assert!(!model.request(N).body.to_string().contains(KEY));
     model.request(N).tool_results().try_into().unwrap()
-}
-
-#[track_caller]
-fn assert_has(text: &str, parts: &[&str]) {
-    parts.iter().for_each(|part| assert!(text.contains(part), "no {part:?} in:\n{text}"));
 }
 
 fn pages(visit: &Visit) -> Page {
@@ -63,12 +57,15 @@ fn a_page_becomes_markdown_with_whole_links() {
         ],
     );
     let link = "It costs 3.50 (see [the prices](https://site.example/blog/prices))";
-    assert_has(&article, &["Title: On tea\nURL: https://site.example/blog/2030/tea\n", "## Origins", link]);
+    assert_has_all(
+        &article,
+        &["Title: On tea\nURL: https://site.example/blog/2030/tea\n", "## Origins", link],
+    );
     assert!(!article.contains("Menu") && !full.contains("hidden"), "{article}\n{full}");
-    assert_has(&full, &["[Menu](https://site.example/menu)"]);
-    assert_has(&text, &["(see the prices)"]);
-    assert_has(&front, &["- [One](https://site.example/one)\n- [Two]"]);
-    assert_has(
+    assert_has_all(&full, &["[Menu](https://site.example/menu)"]);
+    assert_has_all(&text, &["(see the prices)"]);
+    assert_has_all(&front, &["- [One](https://site.example/one)\n- [Two]"]);
+    assert_has_all(
         &home.read(home.state().join("agents/main/sessions/sessions.json")),
         &["network:site.example"],
     );
@@ -88,7 +85,7 @@ fn other_charsets_and_formats_are_read_or_refused_by_name() {
         "404 Not Found.\nNo such page",
     ];
     for (result, part) in results(&home!().with_web(&web), "main", "web_fetch", calls).iter().zip(expected) {
-        assert_has(result, &[part]);
+        assert_has_all(result, &[part]);
     }
 }
 
@@ -106,9 +103,9 @@ fn a_long_page_comes_in_windows_and_a_program_gets_it_whole() {
             json!({"url": url, "offset": 30_000}),
         ],
     );
-    assert_has(&first, &["\n\n茶😀茶\n\n[Characters 0-3 of 30000. Read on with offset=3.]"]);
+    assert_has_all(&first, &["\n\n茶😀茶\n\n[Characters 0-3 of 30000. Read on with offset=3.]"]);
     assert!(last.ends_with("\n\n😀茶😀"), "{last}");
-    assert_has(&past, &["past the end"]);
+    assert_has_all(&past, &["past the end"]);
     let program =
         home.write("whole.ts", format!("console.log([...await tools.web_fetch({{url: {url:?}}})].length)"));
     assert_eq!(home.run(&["run", program.to_str().unwrap()]).success(), "30000\n");
@@ -122,8 +119,8 @@ fn both_tools_obey_the_network_policy() {
         .with_config(json!({"policy": {"otherwise": "deny"}}));
     let [fetched] = results(&home, "main", "web_fetch", [json!({"url": site.url("/json")})]);
     let [searched] = results(&home, "other", "web_search", [json!({"query": "tea"})]);
-    assert_has(&fetched, &["a private address"]);
-    assert_has(&searched, &["a private address", "policy.net.allow"]);
+    assert_has_all(&fetched, &["a private address"]);
+    assert_has_all(&searched, &["a private address", "policy.net.allow"]);
     assert!(site.visits().is_empty());
 }
 
@@ -157,7 +154,7 @@ fn brave_is_searched_with_a_key_that_is_never_shown_and_never_a_guests() {
     );
     assert_eq!(found, "1. Tea\n   https://tea.example/\n   All about it\n   2 days ago");
     assert_eq!(nothing, "Nothing was found.");
-    assert_has(&refused, &["429", "Limit reached for [secret:"]);
+    assert_has_all(&refused, &["429", "Limit reached for [secret:"]);
     assert_eq!(
         web.visits()[0].path,
         "/res/v1/web/search?q=%E8%8C%B6+%26+cake&count=3&text_decorations=false&country=DE&freshness=pw"
@@ -165,7 +162,7 @@ fn brave_is_searched_with_a_key_that_is_never_shown_and_never_a_guests() {
     assert!(!home.run(&["audit", "--json"]).success().contains(KEY));
 
     let [guests] = results(&home, "telegram:group:42", "web_search", [json!({"query": "tea"})]);
-    assert_has(&guests, &["not allowed to send the search key"]);
+    assert_has_all(&guests, &["not allowed to send the search key"]);
     assert_eq!(web.visits().len(), 3);
 }
 
@@ -203,7 +200,7 @@ fn searxng_is_searched_at_the_owners_address() {
     });
     let home = home!();
     let [unset] = results(&home, "first", "web_search", [json!({"query": "tea"})]);
-    assert_has(&unset, &["BRAVE_API_KEY or SEARXNG_BASE_URL"]);
+    assert_has_all(&unset, &["BRAVE_API_KEY or SEARXNG_BASE_URL"]);
 
     home.configure(json!({
         "tools": {"web": {"search": {"provider": "searxng", "maxResults": 1, "searxng": {"baseUrl": site.url("/searx/")}}}},
@@ -216,6 +213,6 @@ fn searxng_is_searched_at_the_owners_address() {
     ];
     let [found, refused, invalid] = results(&home, "main", "web_search", calls);
     assert_eq!(found, "1. Hit 1\n   https://1.example/\n   Text");
-    assert_has(&refused, &["search.formats"]);
-    assert_has(&invalid, &["400", "Invalid language"]);
+    assert_has_all(&refused, &["search.formats"]);
+    assert_has_all(&invalid, &["400", "Invalid language"]);
 }

@@ -235,10 +235,3 @@ impl Shown {
         button.unwrap_or_else(|| panic!("no button is labelled {label:?} on {self:#?}"))
     }
 }
-
-impl Fault {
-    /// Whether the app carries the call out, and only the answer goes wrong.
-    pub fn spoils_only_the_answer(self) -> bool {
-        matches!(self, Self::AnswerLost | Self::NeverAnswered)
-    }
-}

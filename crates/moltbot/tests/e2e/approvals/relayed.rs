@@ -1,8 +1,8 @@
 //! Questions that a client asks, and the requests that wait for them.
 
-use moltbot_testkit::{Socket, Value, home, json};
+use moltbot_testkit::{Socket, Value, assert_has, home, json};
 
-use super::{REQUESTED, RESOLVED, assert_has, resolve};
+use super::{REQUESTED, RESOLVED, resolve};
 use crate::gateway::shake_hands;
 
 const REQUEST: &str = "exec.approval.request";

@@ -1,8 +1,8 @@
 //! Questions on a pseudo-terminal.
 
-use moltbot_testkit::{Gate, Process, Reply, ScriptedModel, home, json, wait_until};
+use moltbot_testkit::{Gate, Process, Reply, ScriptedModel, assert_has, home, json, wait_until};
 
-use super::{NOBODY, REQUESTED, SAID_NO, assert_has, home_reading_taxes, home_running, listed, resolve};
+use super::{NOBODY, REQUESTED, SAID_NO, home_reading_taxes, home_running, listed, resolve};
 use crate::chat::terminal::{Terminal, on_terminal};
 
 const CHOICES: &str = "[o]nce, [a]lways or [n]o: ";

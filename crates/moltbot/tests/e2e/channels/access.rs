@@ -1,9 +1,9 @@
 //! Who is heard, and as whom.
 
 use moltbot_testkit::apps::{ALICE, BOB, Chat, FakeApp, OWNER, User};
-use moltbot_testkit::json;
+use moltbot_testkit::{assert_has, json};
 
-use super::{Scene, assert_has};
+use super::Scene;
 
 on_every_app!(
     a_stranger_reaches_no_model_until_paired_and_is_then_a_guest,

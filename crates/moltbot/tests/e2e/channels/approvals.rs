@@ -1,9 +1,9 @@
 //! Questions for the owner, and taking a change back.
 
 use moltbot_testkit::apps::{ALICE, FakeApp, OWNER};
-use moltbot_testkit::{Reply, json};
+use moltbot_testkit::{Reply, assert_has, json};
 
-use super::{Scene, assert_has};
+use super::Scene;
 
 on_every_app!(only_the_owners_press_answers_a_question, undo_takes_back_what_a_reply_changed);
 

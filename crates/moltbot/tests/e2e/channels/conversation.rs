@@ -1,9 +1,9 @@
 //! Which conversation a message joins, and where its reply goes.
 
 use moltbot_testkit::apps::{ALICE, Call, Chat, FakeApp, OWNER, Shown};
-use moltbot_testkit::{Gate, Reply, json, wait_until};
+use moltbot_testkit::{Gate, Reply, assert_has, json, wait_until};
 
-use super::{OPENING, Scene, assert_has};
+use super::{OPENING, Scene};
 
 on_every_app!(
     the_owner_goes_on_in_the_terminal_and_comes_back,

@@ -2,9 +2,9 @@
 
 use moltbot_store::Database;
 use moltbot_testkit::apps::{ALICE, Call, FakeApp, FakeDiscord, Fault, OWNER, Shown};
-use moltbot_testkit::{Gate, Gateway, Reply, json, wait_until};
+use moltbot_testkit::{Gate, Gateway, Reply, assert_has, json, wait_until};
 
-use super::{OPENING, Scene, assert_has};
+use super::{OPENING, Scene};
 
 on_every_app!(
     a_kill_after_two_chunks_of_three_is_followed_by_the_third,

@@ -1,9 +1,9 @@
 //! Files, images and voice notes, in and out.
 
 use moltbot_testkit::apps::{Attachment, FakeApp, FileKind, OWNER};
-use moltbot_testkit::{Reply, json};
+use moltbot_testkit::{Reply, assert_has, json};
 
-use super::{Scene, assert_has};
+use super::Scene;
 
 on_every_app!(every_kind_of_file_comes_in_and_goes_out_unchanged, a_file_over_the_limit_costs_only_itself);
 

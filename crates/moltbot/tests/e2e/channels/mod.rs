@@ -116,8 +116,3 @@ fn last_line(request: &ModelRequest) -> String {
     let line = text.lines().last().unwrap_or_default();
     line.rsplit_once("+00:00] ").map_or(line, |(_, said)| said).to_owned()
 }
-
-#[track_caller]
-fn assert_has(text: &str, part: &str) {
-    assert!(text.contains(part), "{part:?} is not in:\n{text}");
-}

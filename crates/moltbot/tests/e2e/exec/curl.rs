@@ -4,9 +4,9 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::thread;
 
-use moltbot_testkit::{Home, home, json};
+use moltbot_testkit::{Home, assert_has_all, home, json};
 
-use super::{assert_has, exec};
+use super::exec;
 
 const KEY: &str = "k-9f8e7d6c5b4a";
 
@@ -74,7 +74,7 @@ fn flags_shape_the_request() {
     ];
     let lines = cases.map(|(flags, _)| format!("H={host}; curl {flags}"));
     for (result, (_, parts)) in exec(&home, lines.each_ref().map(String::as_str)).iter().zip(cases) {
-        assert_has(result, parts);
+        assert_has_all(result, parts);
     }
 }
 
@@ -93,9 +93,9 @@ fn responses_and_failures_are_told_as_curl_tells_them() {
 
     let [saved, unknown] =
         exec(&home, [&format!("curl -O {host}/file.txt"), &format!("curl -sk {host} 2>/dev/null")]);
-    assert_has(&saved, &["created file.txt"]);
+    assert_has_all(&saved, &["created file.txt"]);
     assert_eq!(home.read("file.txt"), "content");
-    assert_has(&unknown, &["does not support `-k`", "run tool"]);
+    assert_has_all(&unknown, &["does not support `-k`", "run tool"]);
 }
 
 #[test]
@@ -113,9 +113,9 @@ fn secrets_reach_their_own_host_alone() {
         format!("curl -s \"{other}/key?key=$API_KEY\" 2>/dev/null || echo quiet"),
     ];
     let [shown, sent, refused] = exec(&home, lines.each_ref().map(String::as_str));
-    assert_has(&shown, &["placeholder"]);
+    assert_has_all(&shown, &["placeholder"]);
     assert_eq!(sent, r#"{"seen":2}"#);
-    assert_has(&refused, &["curl: ", &other]);
+    assert_has_all(&refused, &["curl: ", &other]);
     assert!(!refused.contains("quiet") && !refused.contains("seen"), "{refused}");
 }
 
@@ -128,5 +128,5 @@ fn native_jq_reads_what_curl_fetched_as_skills_have_it() {
     );
     let [counted, unfilled] = exec(&home, [&line, "{baseDir}/scripts/list.sh"]);
     assert_eq!(counted, "1");
-    assert_has(&unfilled, &["{baseDir}", "[Exit code 127]"]);
+    assert_has_all(&unfilled, &["{baseDir}", "[Exit code 127]"]);
 }

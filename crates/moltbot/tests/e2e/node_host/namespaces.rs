@@ -6,11 +6,11 @@ use std::os::fd::AsFd;
 use std::process::Command;
 use std::thread;
 
-use moltbot_testkit::{TOKEN, home, json, skip, wait_until};
+use moltbot_testkit::{TOKEN, assert_has, home, json, skip, wait_until};
 use rustix::thread::{LinkNameSpaceType, move_into_link_name_space};
 
 use super::programs::{LONG_WORK, unreported, wait_for_report};
-use super::{Hub, assert_has, hears, on_laptop, status};
+use super::{Hub, hears, on_laptop, status};
 
 const GATEWAY_ADDRESS: &str = "192.0.2.1";
 

@@ -3,9 +3,9 @@
 use std::fs;
 
 use moltbot_testkit::apps::{FakeApp, FakeTelegram, OWNER};
-use moltbot_testkit::{Home, Page, Site, Socket, home, json, message_text, wait_until};
+use moltbot_testkit::{Home, Page, Site, Socket, assert_has, home, json, message_text, wait_until};
 
-use super::{Hub, assert_has, on_laptop};
+use super::{Hub, on_laptop};
 
 /// Waits for the file `go`.
 pub(super) const LONG_WORK: &str = "while (!fs.existsSync('go')) await new Promise(done => setTimeout(done, 20)); \

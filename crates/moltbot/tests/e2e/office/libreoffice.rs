@@ -3,10 +3,9 @@
 use std::io::ErrorKind;
 use std::process::Command;
 
-use moltbot_testkit::{Home, Process, home, json};
+use moltbot_testkit::{Home, Process, assert_has_all, home, json};
 
 use super::{REPORT, evaluate};
-use crate::files::assert_has;
 
 /// Comma, double quote, UTF-8, every text cell quoted, values as shown, and a file for each sheet.
 const CSV: &str = "csv:Text - txt - csv (StarCalc):44,34,76,1,,0,true,true,true,false,false,-1";
@@ -52,7 +51,7 @@ fn opens_a_document_and_saves_one_that_reads_the_same() {
     );
     convert(&home, "a.docx", "html");
     let html = home.read("saved/a.html");
-    assert_has(
+    assert_has_all(
         &html,
         &["<h1", "<h2", "<b>bold</b>", "<i>italic</i>", "<b>注意：</b>", "<ul>", "<ol", "<thead>"],
     );
@@ -130,7 +129,7 @@ fn a_workbook_of_its_own_making_is_read_in_both_epochs() {
         let code = "return [String(zip.unpack('saved/a.xlsx')['xl/workbook.xml']), xlsx.read('saved/a.xlsx'),
                             xlsx.read('saved/a.xlsx', {detailed: true})[0].rows[3][1]]";
         let read = evaluate(&home, code);
-        assert_has(read[0].as_str().unwrap(), &[&format!("date1904=\"{flag}\"")]);
+        assert_has_all(read[0].as_str().unwrap(), &[&format!("date1904=\"{flag}\"")]);
         let rows = json!([["plain 粗体", 21, "2024-02-29"], [], [], [null, 42]]);
         assert_eq!(read[1], json!([{"name": "数据", "rows": rows}]));
         assert_eq!(read[2], json!({"value": 42, "formula": "B1*2"}));

@@ -2,9 +2,9 @@
 
 use std::os::unix::fs::symlink;
 
-use moltbot_testkit::{Home, Page, Site, Value, home, json};
+use moltbot_testkit::{Home, Page, Site, Value, assert_has_all, home, json};
 
-use super::{MANIFEST, assert_has, install, results, row, run, source};
+use super::{MANIFEST, install, results, row, run, source};
 
 const KEY: &str = "key-0123456789-of-a-plugin";
 /// A tool that evaluates an expression, and gives its value or its error's code.
@@ -57,7 +57,7 @@ fn it_has_its_declared_files_less_the_agents_denials_and_nothing_of_the_agents()
         ],
     );
     let hoard = "await tools.probe__go({ code: `fs.writeFileSync('big', 'x'.repeat(2 << 20))` })";
-    assert_has(&run(&home, hoard).failure(), &["state may hold"]);
+    assert_has_all(&run(&home, hoard).failure(), &["state may hold"]);
     assert!(!home.state().join("plugin-state/probe/big").exists());
 }
 
@@ -110,7 +110,7 @@ fn an_agent_can_neither_make_a_plugin_nor_widen_one() {
             ("read", json!({"path": "~/.moltbot/plugin-state/probe/file"})),
         ],
     );
-    refused.iter().chain([&state]).for_each(|told| assert_has(told, &["it is protected"]));
+    refused.iter().chain([&state]).for_each(|told| assert_has_all(told, &["it is protected"]));
     home.run(&["plugins", "info", "own"]).failure();
     assert_eq!(row(&home, "probe")["permissions"], json!([]));
 
@@ -119,8 +119,8 @@ fn an_agent_can_neither_make_a_plugin_nor_widen_one() {
         let folder = home.state().join("plugins").join(id);
         home.write(folder.join(MANIFEST), wide(id));
         home.write(folder.join("index.ts"), PROBE);
-        assert_has(row(&home, id)["reason"].as_str().unwrap(), &[reason]);
-        assert_has(
+        assert_has_all(row(&home, id)["reason"].as_str().unwrap(), &[reason]);
+        assert_has_all(
             &run(&home, &format!("await tools.{id}__go({{ code: '1' }})")).failure(),
             &["There is no tool"],
         );

@@ -3,9 +3,9 @@
 use std::fs;
 use std::sync::{Arc, Mutex};
 
-use moltbot_testkit::{Page, Reply, ScriptedModel, Site, Value, home, json, wait_until};
+use moltbot_testkit::{Page, Reply, ScriptedModel, Site, Value, assert_has_all, home, json, wait_until};
 
-use super::{MANIFEST, assert_has, example, install, source};
+use super::{MANIFEST, example, install, source};
 
 const TOKEN: &str = "token-0123456789-of-the-relay";
 
@@ -60,7 +60,7 @@ fn the_channel_example_gets_pairing_the_outbox_and_the_hook_on_replies() {
         let text = fs::read_to_string(example("relay-chat").join(file)).unwrap();
         home.write(copy.join(file), text.replace("relay.example.org", &relay.host()));
     }
-    assert_has(&install(&home, &copy), &["be a chat app", "send the secret \"RELAY_TOKEN\""]);
+    assert_has_all(&install(&home, &copy), &["be a chat app", "send the secret \"RELAY_TOKEN\""]);
     install(&home, &example("house-rules"));
     let code = "export default { hooks: { message_sending: ({ text }) => ({ cancel: text === 'Hush.' }) } };";
     install(&home, &source(&home, "muffler", json!({"hooks": ["message_sending"]}), code));
@@ -68,7 +68,7 @@ fn the_channel_example_gets_pairing_the_outbox_and_the_hook_on_replies() {
     say("Let me in.");
     let mut gateway = home.gateway();
     let offer = sent(0)["text"].as_str().unwrap().to_owned();
-    assert_has(&offer, &["Pairing code"]);
+    assert_has_all(&offer, &["Pairing code"]);
     assert!(model.requests().is_empty());
     home.run(&["pairing", "approve", "relay-chat", offer.split_whitespace().last().unwrap(), "--owner"])
         .success();

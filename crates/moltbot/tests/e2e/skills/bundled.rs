@@ -1,8 +1,8 @@
 //! The bundled skills' programs, against stand-ins for their services.
 
-use moltbot_testkit::{Home, Page, PublicWeb, Value, home, json};
+use moltbot_testkit::{Home, Page, PublicWeb, Value, assert_has_all, home, json};
 
-use super::{KEY, assert_has, describe, named, results, rows};
+use super::{KEY, describe, named, results, rows};
 
 fn run(home: &Home, program: &str, args: &[&str]) -> (&'static str, Value) {
     ("run", json!({"path": home.state().join("bundled-skills").join(program), "args": args}))
@@ -31,12 +31,12 @@ fn weather_finds_the_place_in_its_region() {
     let home = home!().with_web(&web);
     let ask = |place| run(&home, "weather/weather.ts", &[place, "1"]);
     let told = results(&home, vec![describe("weather"), ask("Paris, Texas"), ask("Nowhere")]);
-    assert_has(&told[0], &[ask("").1["path"].as_str().unwrap()]);
+    assert_has_all(&told[0], &[ask("").1["path"].as_str().unwrap()]);
     assert_eq!(
         told[1],
         "Paris, Texas\nNow: overcast, 21.5°C, wind 9 km/h\n2030-01-09: rain, 12 to 23°C, 80% chance of rain or snow"
     );
-    assert_has(&told[2], &["No place is called"]);
+    assert_has_all(&told[2], &["No place is called"]);
 }
 
 #[test]
@@ -58,7 +58,7 @@ fn github_follows_pages_and_sends_the_token_only_once_it_is_approved() {
         run(&home, "github/github.ts", &["POST", "repos/o/r/issues", ".title", r#"{"title": "New"}"#]);
     let told = results(&home, vec![list, create.clone()]);
     assert_eq!(told[0], "One\nTwo");
-    assert_has(&told[1], &["GitHub answered 401"]);
+    assert_has_all(&told[1], &["GitHub answered 401"]);
     home.run(&["skills", "approve", "github", "--yes"]).success();
     assert_eq!(results(&home, vec![create]), ["New"]);
 }

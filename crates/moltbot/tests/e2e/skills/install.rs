@@ -5,9 +5,9 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
 use std::process::Command;
 
-use moltbot_testkit::{Home, home, json, skip};
+use moltbot_testkit::{Home, assert_has_all, home, json, skip};
 
-use super::{assert_has, exec, named, results, rows, skill};
+use super::{exec, named, results, rows, skill};
 
 fn install(home: &Home, folder: &Path, flags: &[&str]) -> moltbot_testkit::Output {
     home.run(&[&["skills", "install", folder.to_str().unwrap()], flags].concat())
@@ -31,11 +31,11 @@ fn permissions_are_shown_at_install_and_again_when_an_update_wants_more() {
     };
     let source = write("source", "~/a");
     let refused = install(&home, &source, &[]);
-    assert_has(&refused.stdout, &["read \"~/a\""]);
-    assert_has(&refused.failure(), &["--yes"]);
+    assert_has_all(&refused.stdout, &["read \"~/a\""]);
+    assert_has_all(&refused.failure(), &["--yes"]);
     assert_eq!(installed(&home), 0);
     install(&home, &source, &["--yes"]).success();
-    assert_has(&install(&home, &source, &[]).success(), &["Updated filer"]);
+    assert_has_all(&install(&home, &source, &[]).success(), &["Updated filer"]);
     install(&home, &write("stranger", "~/a"), &[]).failure();
 
     let more = install(&home, &write("source", "~/a, ~/b"), &[]);
@@ -48,7 +48,7 @@ fn permissions_are_shown_at_install_and_again_when_an_update_wants_more() {
     home.run(&["skills", "remove", "filer"]).success();
     write(".moltbot/skills", "~/a, ~/b");
     assert_eq!(reads(), [false, false]);
-    assert_has(&home.run(&["skills", "remove", "weather"]).failure(), &["was not installed"]);
+    assert_has_all(&home.run(&["skills", "remove", "weather"]).failure(), &["was not installed"]);
 }
 
 #[test]
@@ -58,12 +58,12 @@ fn refuses_links_that_lead_out_odd_urls_and_too_much() {
     let (linked, large) = (make("linked"), make("large"));
     symlink(home.write(home.path().join("private"), "x"), linked.join("data")).unwrap();
     fs::File::create(large.join("data")).unwrap().set_len(101 << 20).unwrap();
-    assert_has(&install(&home, &linked, &[]).failure(), &["data is a link that leads out"]);
-    assert_has(&install(&home, &large, &[]).failure(), &["100 MB"]);
-    assert_has(&install(&home, &large, &["--path", "../linked"]).failure(), &["not a path inside"]);
-    assert_has(&install(&home, &home.path().join("source"), &[]).failure(), &["has no SKILL.md"]);
+    assert_has_all(&install(&home, &linked, &[]).failure(), &["data is a link that leads out"]);
+    assert_has_all(&install(&home, &large, &[]).failure(), &["100 MB"]);
+    assert_has_all(&install(&home, &large, &["--path", "../linked"]).failure(), &["not a path inside"]);
+    assert_has_all(&install(&home, &home.path().join("source"), &[]).failure(), &["has no SKILL.md"]);
     for url in ["--upload-pack=true", "ext::true", "ssh://-V/x", "no/such/folder"] {
-        assert_has(
+        assert_has_all(
             &home.run(&["skills", "install", "--", url]).failure(),
             &["neither a folder nor a git URL"],
         );
@@ -135,18 +135,18 @@ fn a_flakes_programs_are_built_on_request_and_found_only_in_its_skill() {
     );
     home.write(source.join("words"), "b\na\n");
 
-    assert_has(
+    assert_has_all(
         &install(&home, &source, &[]).success(),
         &["skills build flaked", "needs the program own-sort"],
     );
     assert!(!nix.exists());
-    assert_has(&home.run(&["skills", "build", "flaked"]).success(), &["bin/own-sort"]);
+    assert_has_all(&home.run(&["skills", "build", "flaked"]).success(), &["bin/own-sort"]);
     let told = results(
         &home,
         vec![exec("cd ~/.moltbot/skills/flaked && own-sort words"), exec("own-sort --version")],
     );
     assert_eq!(told[0], "a\nb");
-    assert_has(&told[1], &["no program named"]);
+    assert_has_all(&told[1], &["no program named"]);
 
     install(&home, &source, &[]).success();
     assert_eq!(named(&rows(&home), "flaked")["missing"]["bins"], json!(["own-sort"]));
