@@ -15,6 +15,7 @@ mod claim;
 mod commands;
 mod cron;
 mod error;
+mod full_disk;
 mod heartbeat;
 mod hooks;
 mod http;

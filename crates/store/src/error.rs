@@ -32,6 +32,17 @@ impl Error {
     pub fn file(path: &Path) -> impl FnOnce(io::Error) -> Self {
         move |cause| Self::File { path: path.to_owned(), cause }
     }
+
+    /// Whether the same write can be expected to work once there is room.
+    pub fn is_disk_full(&self) -> bool {
+        match self {
+            Self::File { cause, .. } => {
+                matches!(cause.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded)
+            }
+            Self::Database(cause) => cause.sqlite_error_code() == Some(rusqlite::ErrorCode::DiskFull),
+            _ => false,
+        }
+    }
 }
 
 impl From<rusqlite::Error> for Error {

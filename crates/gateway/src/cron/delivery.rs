@@ -12,6 +12,7 @@ use moltbot_store::SessionKey;
 use serde::{Deserialize, Serialize};
 
 use super::Error;
+use crate::full_disk::Retry;
 use crate::outbox::{self, Destination, Refused, Wanted};
 use crate::{Shared, describe, lanes, now_ms};
 
@@ -36,6 +37,12 @@ pub struct Letter<'a> {
     pub origins: &'a BTreeSet<TextOrigin>,
     /// The session in which a model wrote it.
     pub author: Option<&'a SessionKey>,
+}
+
+impl Letter<'_> {
+    fn retry<'a>(&self, shared: &'a Shared) -> Retry<'a> {
+        Retry::new(format!("the result of {}", self.key), &shared.closing)
+    }
 }
 
 impl Recipient {
@@ -110,7 +117,16 @@ pub async fn send(shared: &Arc<Shared>, recipient: &Recipient, letter: Letter<'_
 async fn post(shared: &Arc<Shared>, chat: Destination, letter: &Letter<'_>) -> Result<(), Refused> {
     let post =
         outbox::Letter { session: letter.author.cloned(), ..outbox::Letter::markdown(chat, letter.text) };
-    if post.is_empty() { Ok(()) } else { outbox::post(shared, letter.key.to_owned(), post).await }
+    if post.is_empty() {
+        return Ok(());
+    }
+    let mut retry = letter.retry(shared);
+    loop {
+        match outbox::post(shared, letter.key.to_owned(), post.clone()).await {
+            Err(Refused::Store(error)) if retry.after(&error).await => {}
+            posted => return posted,
+        }
+    }
 }
 
 /// Shows the text to the clients, and adds it to the conversation, so that the owner can answer it.
@@ -128,8 +144,17 @@ async fn note(shared: &Shared, main: &SessionKey, letter: &Letter<'_>) -> Result
         };
         lanes::announce_note(shared, main, letter.key, &Message::Assistant(early));
     }
-    agents.mark_session(main, letter.origins.clone()).await?;
-    let (line_id, stored) = agents.inject(main, text).await?;
+    let mut retry = letter.retry(shared);
+    let (line_id, stored) = loop {
+        let store = async {
+            agents.mark_session(main, letter.origins.clone()).await?;
+            agents.inject(main, text.clone()).await
+        };
+        match store.await {
+            Err(moltbot_agent::Error::Store(error)) if retry.after(&error).await => {}
+            stored => break stored?,
+        }
+    };
     if !is_busy {
         lanes::announce_note(shared, main, &line_id, &stored);
     }

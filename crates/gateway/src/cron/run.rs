@@ -15,6 +15,7 @@ use uuid::Uuid;
 
 use super::turn::{self, Halt, Report};
 use super::{Error, FAILURES, Job, book, clipped, delivery, perform};
+use crate::full_disk::Retry;
 use crate::lanes::database;
 use crate::{Shared, describe, locked};
 
@@ -147,7 +148,13 @@ async fn see_through(shared: &Arc<Shared>, job: &Job, run_id: &str) -> Result<()
     report
         .tell_owner(shared, job.agent(), run_id, failure.or_else(|| report.refusals(&name, &job.denied)))
         .await;
-    close(shared, job, record, report.origins).await
+    let mut retry = Retry::new(format!("the end of the job {}", job.shown.id), &shared.closing);
+    loop {
+        match close(shared, job, record.clone(), report.origins.clone()).await {
+            Err(Error::Store(error)) if retry.after(&error).await => {}
+            closed => return closed,
+        }
+    }
 }
 
 fn gives_up(job: &Job, run: &RunRecord) -> bool {

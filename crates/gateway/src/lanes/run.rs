@@ -1,6 +1,7 @@
 //! One turn: hands messages to the agent, and reports its progress at a pace that clients can follow.
 
 use std::mem;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -18,13 +19,19 @@ use super::lane::{Job, Stop};
 use super::report::Report;
 use super::{Answer, End, database, watchers};
 use crate::commands::Failure;
+use crate::full_disk::Retry;
 use crate::{Shared, channels, describe, limits, locked, outbox};
+
+const WAITING_FOR_ROOM: &str =
+    "[The disk is full. This message is kept, and will be answered once there is room.]\n\n";
 
 /// The runs that share a turn.
 struct Runs {
     shared: Arc<Shared>,
     first: Arc<Job>,
     is_verbose: bool,
+    /// Whether the agent has reported anything, after which the turn cannot be begun again.
+    has_begun: AtomicBool,
     reports: Mutex<Vec<Report>>,
     closing: Mutex<Option<Closing>>,
     /// Fires before the outcome is stored.
@@ -35,9 +42,16 @@ pub(super) async fn run(shared: &Arc<Shared>, job: Arc<Job>, stop: &Stop) {
     let (agents, session) = (shared.agents(), &job.message().session);
     let entry = agents.session(session).await.ok().flatten();
     let is_verbose = entry.is_some_and(|entry| matches!(entry.text("verboseLevel"), Some("on" | "full")));
-    let (reports, closing, over) = Default::default();
-    let runs =
-        Arc::new(Runs { shared: shared.clone(), first: job.clone(), is_verbose, reports, closing, over });
+    let (has_begun, reports, closing, over) = Default::default();
+    let runs = Arc::new(Runs {
+        shared: shared.clone(),
+        first: job.clone(),
+        is_verbose,
+        has_begun,
+        reports,
+        closing,
+        over,
+    });
     runs.start(job.clone());
 
     let is_given_up = job.tries >= Some(limits::TRIES);
@@ -89,7 +103,7 @@ impl Runs {
                 self.record(Event::Text(&text));
                 return Ok(End::Done { is_cut_short: false });
             }
-            Next::TakeTurn(skill) => match self.take_turn(agents, skill, stop).await {
+            Next::TakeTurn(skill) => match self.take_turn_when_there_is_room(agents, skill, stop).await {
                 Ending::Done(reply) => {
                     self.answered(&reply);
                     return Ok(done(&reply));
@@ -100,6 +114,42 @@ impl Runs {
             Next::Aborted => {}
         }
         Ok(End::Aborted { reason: stop.reason.get().copied().unwrap_or("rpc").into() })
+    }
+
+    /// A message that a full disk keeps out of the transcript would be lost if its turn failed.
+    async fn take_turn_when_there_is_room(
+        self: &Arc<Self>,
+        agents: &Agents,
+        skill: Option<String>,
+        stop: &Stop,
+    ) -> Ending {
+        let job = &self.first;
+        if let Some(reply) = job.reply() {
+            outbox::attend(&self.shared, reply, job.follow(), self.over.clone());
+        }
+        // One that was recovered may be in the transcript already, and then each attempt would ask the model.
+        let may_wait = job.envelope.id.is_some() && job.tries.is_none();
+        let mut retry = Retry::new(format!("a message in {}", job.message().session), &stop.token);
+        let mut notice = Some(WAITING_FOR_ROOM);
+        loop {
+            let error = match self.take_turn(agents, skill.clone(), stop).await {
+                Ending::Failed(moltbot_agent::Error::Store(error))
+                    if may_wait && error.is_disk_full() && !self.has_begun.load(Ordering::Relaxed) =>
+                {
+                    error
+                }
+                ending => return ending,
+            };
+            if let Some(notice) = notice.take() {
+                self.record(Event::Text(notice));
+                for report in locked(&self.reports).iter_mut() {
+                    report.flush();
+                }
+            }
+            if !retry.after(&error).await {
+                return Ending::Aborted;
+            }
+        }
     }
 
     async fn take_turn(self: &Arc<Self>, agents: &Agents, skill: Option<String>, stop: &Stop) -> Ending {
@@ -117,18 +167,18 @@ impl Runs {
         if message.origin.is_guest {
             turn.principal = Principal::Guest;
         }
-        if let Some(reply) = self.first.reply() {
-            outbox::attend(&self.shared, reply, self.first.follow(), self.over.clone());
-        }
         let news = Notify::new();
-        let sink = |event: Event<'_>| match event {
-            Event::Stored(stored) => self.stored(stored),
-            Event::Answered(reply) => self.answered(reply),
-            Event::Thinking(_) | Event::Text(_) => {
-                self.record(event);
-                news.notify_one();
+        let sink = |event: Event<'_>| {
+            self.has_begun.store(true, Ordering::Relaxed);
+            match event {
+                Event::Stored(stored) => self.stored(stored),
+                Event::Answered(reply) => self.answered(reply),
+                Event::Thinking(_) | Event::Text(_) => {
+                    self.record(event);
+                    news.notify_one();
+                }
+                Event::ToolStart(_) | Event::ToolResult(_) | Event::Compaction(..) => self.record(event),
             }
-            Event::ToolStart(_) | Event::ToolResult(_) | Event::Compaction(..) => self.record(event),
         };
         // The first text after a quiet spell goes out at once, and what follows it in batches.
         let pace = async {

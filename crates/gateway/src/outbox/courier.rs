@@ -12,6 +12,7 @@ use super::Letter;
 use super::letter::Part;
 use super::parcel::{Parcel, Progress, Trouble, in_time};
 use super::style::Style;
+use crate::full_disk::Retry;
 use crate::lanes::database;
 use crate::{Shared, now_ms};
 
@@ -38,19 +39,26 @@ enum Halt {
 
 /// Ends when the line is empty. Several may be started for one line, and take turns.
 pub(super) async fn work(shared: Arc<Shared>, line: String) {
-    let outbox = &shared.outbox;
-    let all = async {
-        while let Some(_floor) = outbox.stopping.run_until_cancelled(outbox.floor(&line)).await
-            && let Some(queued) = stored::first_in(&database(&shared), line.clone()).await?
-        {
-            settle(&shared, &line, queued).await?;
-            outbox.settled.notify_waiters();
+    let mut retry = Retry::new(format!("a message for {line}"), &shared.outbox.stopping);
+    while let Err(error) = settle_all(&shared, &line).await {
+        if !retry.after(&error).await {
+            tracing::error!(
+                "the messages for {line} wait until there is another, or the next start: {error}"
+            );
+            return;
         }
-        Ok::<_, moltbot_store::Error>(())
-    };
-    if let Err(error) = all.await {
-        tracing::error!("the messages for {line} wait until there is another, or the next start: {error}");
     }
+}
+
+async fn settle_all(shared: &Shared, line: &str) -> moltbot_store::Result<()> {
+    let outbox = &shared.outbox;
+    while let Some(_floor) = outbox.stopping.run_until_cancelled(outbox.floor(line)).await
+        && let Some(queued) = stored::first_in(&database(shared), line.to_owned()).await?
+    {
+        settle(shared, line, queued).await?;
+        outbox.settled.notify_waiters();
+    }
+    Ok(())
 }
 
 async fn settle(shared: &Shared, line: &str, mut queued: Queued) -> moltbot_store::Result<()> {

@@ -22,6 +22,7 @@ mod containers;
 mod desktop;
 mod doctor;
 mod exec;
+mod faults;
 mod files;
 mod gateway;
 mod glue;
