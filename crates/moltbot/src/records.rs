@@ -8,6 +8,7 @@ use std::process::ExitCode;
 use jiff::Timestamp;
 use moltbot_broker::{Change, ChangeKind};
 use moltbot_config::Config;
+use moltbot_policy::Places;
 
 use crate::terminal::printable;
 
@@ -32,10 +33,22 @@ pub fn local_time(config: &Config, unix_ms: i64) -> String {
 }
 
 pub fn show_path(config: &Config, path: &Path) -> String {
-    one_line(&match path.strip_prefix(config.paths.home()) {
-        Ok(rest) => format!("~/{}", rest.display()),
-        Err(_) => path.display().to_string(),
-    })
+    let mut places = places(config);
+    // A configured path starts with the home folder as it is named, and a recorded one with where that leads.
+    if path.starts_with(config.paths.home()) {
+        config.paths.home().clone_into(&mut places.home);
+    }
+    one_line(&places.show(path))
+}
+
+/// Enough to write stored paths with `~`. Their links are resolved, so the home folder's must be.
+pub fn places(config: &Config) -> Places {
+    let home = config.paths.home();
+    Places {
+        home: home.canonicalize().unwrap_or_else(|_| home.to_owned()),
+        workspace: config.paths.default_workspace().to_owned(),
+        protected: Vec::new(),
+    }
 }
 
 pub fn show_change(config: &Config, Change { path, kind }: &Change) -> String {

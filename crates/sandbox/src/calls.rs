@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 
 /// The most paths that [`Call::ReadDirs`] answers for at once.
 pub const MAX_BATCH: usize = 512;
-/// How many paths [`Call::ReadFiles`] answers for at once.
-pub const MAX_HEADS: usize = 64;
+/// How many files or folders a search asks for in one call, which is the most that [`Call::ReadFiles`] answers for.
+pub const PATHS_PER_BATCH: usize = 64;
 /// The most bytes of needles that [`Call::ReadFiles`] heeds.
 pub const MAX_NEEDLE_BYTES: usize = 2048;
 /// How much of a file [`Call::ReadFiles`] gives: all of most texts, and little of a video.

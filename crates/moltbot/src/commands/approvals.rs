@@ -14,6 +14,7 @@ use moltbot_store::grants::{self, StoredGrant};
 use serde_json::json;
 
 use crate::link::{Link, Purpose, Target};
+use crate::records::places;
 use crate::terminal::{self, Prompt};
 use crate::{records, signals};
 
@@ -172,14 +173,4 @@ fn database(config: &Config) -> anyhow::Result<Database> {
 
 fn describe(stored: &StoredGrant<Grant>, places: &Places) -> String {
     visible(&format!("agent {} may {}", stored.agent, stored.grant.describe(places)))
-}
-
-/// Enough to write a grant's paths with `~`. Their links are resolved, so the home folder's must be.
-fn places(config: &Config) -> Places {
-    let home = config.paths.home();
-    Places {
-        home: home.canonicalize().unwrap_or_else(|_| home.to_owned()),
-        workspace: config.paths.default_workspace().to_owned(),
-        protected: Vec::new(),
-    }
 }

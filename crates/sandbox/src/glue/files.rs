@@ -8,7 +8,7 @@ use std::ops::ControlFlow;
 use serde::de::DeserializeOwned;
 use serde_json::value::to_raw_value;
 
-use crate::calls::{Call, Fault, HEAD_BYTES, MAX_HEADS, Stat};
+use crate::calls::{Call, Fault, HEAD_BYTES, PATHS_PER_BATCH, Stat};
 use crate::worker::Link;
 
 const PIECE_BYTES: usize = 1 << 20;
@@ -62,7 +62,7 @@ impl<'a> Files<'a> {
         call: impl Fn(Vec<String>) -> Call,
         mut take: impl FnMut(&[String], T, Vec<u8>) -> ControlFlow<B>,
     ) -> Result<ControlFlow<B>, Fault> {
-        let mut requests = paths.chunks(MAX_HEADS).map(|batch| {
+        let mut requests = paths.chunks(PATHS_PER_BATCH).map(|batch| {
             Ok((batch, self.send(&call(batch.iter().map(|path| self.absolute(path)).collect()))?))
         });
         let mut pending: VecDeque<_> = requests.by_ref().take(BATCHES_AHEAD).collect::<Result<_, Fault>>()?;

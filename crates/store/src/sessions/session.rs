@@ -1,0 +1,133 @@
+//! Reading and extending one session, for the holder of its lock.
+
+use std::fs::File;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde_json::value::to_raw_value;
+
+use super::{SharedTranscript, locked};
+use crate::disk::unblock;
+use crate::transcript::{Context, Json, Record, Transcript};
+use crate::{Error, Result, SessionEntry};
+
+/// The sole right to extend a session, until this is dropped or the process dies.
+#[derive(Debug)]
+pub struct Session(pub(super) Arc<Held>);
+
+/// Shared with a write that is under way, so that the lock outlasts it.
+#[derive(Debug)]
+pub(super) struct Held {
+    pub entry: SessionEntry,
+    pub cwd: PathBuf,
+    pub path: PathBuf,
+    pub transcript: SharedTranscript,
+    pub _lock: File,
+}
+
+impl Session {
+    pub fn id(&self) -> &str {
+        &self.0.entry.session_id
+    }
+
+    /// The entry as it was when the session was taken.
+    pub fn entry(&self) -> &SessionEntry {
+        &self.0.entry
+    }
+
+    /// The conversation so far, oldest first.
+    pub fn messages(&self) -> Vec<Json> {
+        locked(&self.0.transcript).messages(usize::MAX)
+    }
+
+    /// What a model is to be given of the conversation.
+    pub fn context(&self) -> Context {
+        locked(&self.0.transcript).context()
+    }
+
+    /// The first thing that `pick` makes of the messages, going back from the newest.
+    pub fn find_latest<T>(&self, pick: impl Fn(&Json) -> Option<T>) -> Option<T> {
+        locked(&self.0.transcript).records().find_map(|record| match record {
+            Record::Message { message, .. } => pick(message),
+            _ => None,
+        })
+    }
+
+    pub fn compactions(&self) -> u64 {
+        let transcript = locked(&self.0.transcript);
+        transcript.records().filter(|record| matches!(record, Record::Compaction { .. })).count() as u64
+    }
+
+    /// Puts a summary in the place of all that came before the line `first_kept`, or else of everything.
+    pub async fn append_compaction(
+        &self,
+        summary: String,
+        first_kept: Option<String>,
+        tokens_before: u64,
+        details: &impl Serialize,
+    ) -> Result<()> {
+        let details = Some(to_raw_value(details)?.into());
+        let record = Record::Compaction { summary, first_kept_entry_id: first_kept, tokens_before, details };
+        self.write(record).await.map(drop)
+    }
+
+    /// Adds a text for the model alone, and returns the id of its line.
+    pub async fn append_notice(&self, kind: &str, text: &str) -> Result<String> {
+        let content = to_raw_value(text)?.into();
+        self.write(Record::CustomMessage { custom_type: kind.to_owned(), content, display: false }).await
+    }
+
+    /// Adds a message, which is on the disk when this returns.
+    pub async fn append(&self, message: &impl Serialize) -> Result<()> {
+        self.append_as(message, None).await.map(drop)
+    }
+
+    /// Adds a message under the id that the inbox knows it by, if any, and returns the id of its line.
+    pub async fn append_as(&self, message: &impl Serialize, inbox_id: Option<String>) -> Result<String> {
+        self.write(Record::Message { message: to_raw_value(message)?.into(), inbox_id }).await
+    }
+
+    /// The messages after the last one with this inbox id, each with its own, or `None` if there is no such one.
+    pub fn messages_after(&self, wanted: &str) -> Option<Vec<(Json, Option<String>)>> {
+        let mut later = Vec::new();
+        for record in locked(&self.0.transcript).records() {
+            let Record::Message { message, inbox_id } = record else { continue };
+            if inbox_id.as_deref() == Some(wanted) {
+                later.reverse();
+                return Some(later);
+            }
+            later.push((message.clone(), inbox_id.clone()));
+        }
+        None
+    }
+
+    /// The latest note of this kind.
+    pub fn note(&self, kind: &str) -> Option<Json> {
+        latest_note(&locked(&self.0.transcript), kind)
+    }
+
+    /// Adds bookkeeping that stays with the session but is no part of the conversation.
+    pub async fn append_note(&self, kind: &str, data: &impl Serialize) -> Result<()> {
+        self.write(Record::Custom { custom_type: kind.to_owned(), data: to_raw_value(data)?.into() })
+            .await
+            .map(drop)
+    }
+
+    async fn write(&self, record: Record) -> Result<String> {
+        let held = self.0.clone();
+        unblock(move || {
+            locked(&held.transcript)
+                .append(&record, &held.entry.session_id, &held.cwd)
+                .map_err(Error::file(&held.path))
+        })
+        .await
+    }
+}
+
+pub(super) fn latest_note(transcript: &Transcript, kind: &str) -> Option<Json> {
+    transcript.records().find_map(|record| match record {
+        Record::Custom { custom_type, data } if custom_type == kind => Some(data.clone()),
+        _ => None,
+    })
+}
