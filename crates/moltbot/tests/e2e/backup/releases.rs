@@ -40,6 +40,8 @@ fn write_the_fixture_of_this_release() {
     let mut gateway = home.gateway();
     live_in(&home, &gateway);
     gateway.terminate();
+    // The sample hooks in it are git's, and not ours to ship.
+    let _ = fs::remove_dir_all(home.workspace().join(".git"));
     fs::create_dir_all(FIXTURES).unwrap();
     fs::write(fixture, fs::read(back_up(&home)).unwrap()).unwrap();
 }
