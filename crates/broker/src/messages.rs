@@ -6,7 +6,7 @@ use moltbot_policy::Principal;
 use moltbot_policy::message::{Recipient, Relation};
 use moltbot_store::SessionKey;
 
-use crate::gate::{Deed, Request};
+use crate::gate::{Deed, MAX_SHOWN_BYTES, Request};
 use crate::nodes::abridged;
 use crate::{Error, Run};
 
@@ -47,6 +47,16 @@ pub struct File {
     pub bytes: Vec<u8>,
 }
 
+impl File {
+    /// For a question. `source` is where its path leads, which a link's name would hide.
+    fn describe(&self, source: &str) -> String {
+        match std::str::from_utf8(&self.bytes).ok().filter(|text| text.len() <= MAX_SHOWN_BYTES / 2) {
+            Some(text) => format!("\n\n[The file {source}, which holds:]\n{text}"),
+            None => format!("\n\n[The file {source}. Its {} bytes are NOT shown]", self.bytes.len()),
+        }
+    }
+}
+
 pub enum Receipt {
     Sent {
         message_id: String,
@@ -66,8 +76,8 @@ impl Run {
             let resource = format!("to {to} the message {:?}{file}", abridged(&message.text));
             Request { action: "send", resource: gate.broker.masker().mask(&resource).into_owned() }
         };
-        let permit = async |recipient: &Recipient| {
-            let deed = || Deed::new(None, message.text.as_str());
+        let permit = async |recipient: &Recipient, enclosure: String| {
+            let deed = || Deed::new(None, format!("{}{enclosure}", message.text));
             gate.require_deed(request(&recipient.name), deed, |policy, grants| {
                 policy.decide_message(recipient, grants)
             })
@@ -79,17 +89,22 @@ impl Run {
         let chat = self.find_chat(wanted).await;
         // Why a chat was not found would tell a guest about the owner's accounts.
         if chat.is_err() && self.policy().principal() == Principal::Guest {
-            permit(&Recipient { name: as_written, relation: Relation::Other }).await?;
+            permit(&Recipient { name: as_written, relation: Relation::Other }, String::new()).await?;
         }
         let chat = chat?;
         let recipient = chat.recipient();
-        permit(&recipient).await?;
-
-        let Message { text, file, is_voice, reply_to } = message;
-        let file = match file {
-            Some(path) => Some(self.attachment(path.as_ref(), chat.max_file_bytes()).await?),
-            None => None,
+        // It is read first, so that what is sent is what the owner was shown.
+        let (file, enclosure) = match &message.file {
+            Some(path) => {
+                let file = self.attachment(path.as_ref(), chat.max_file_bytes()).await?;
+                let enclosure = file.describe(&self.policy().places().show(&self.real_path(path).await?));
+                (Some(file), enclosure)
+            }
+            None => (None, String::new()),
         };
+        permit(&recipient, enclosure).await?;
+
+        let Message { text, is_voice, reply_to, .. } = message;
         gate.flush_audit();
         self.note_sent(&format!("a message to {}", recipient.name));
         chat.send(Message { text, file, is_voice, reply_to }).await

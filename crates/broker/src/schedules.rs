@@ -38,7 +38,7 @@ pub enum Order {
 pub struct Draft {
     /// What the order would set going, if anything.
     pub work: Option<Work>,
-    /// Whether the job is, or has been so far, more than a reminder.
+    /// Whether the job is, or has been so far, more than a reminder to the owner.
     pub concerns_agent: bool,
     /// The job as it would be.
     pub job: Value,

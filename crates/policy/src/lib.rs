@@ -70,6 +70,7 @@ pub struct Policy {
     colleagues: Colleagues,
     /// Standing instructions outside its own workspace, as written.
     instructions: Vec<PathBuf>,
+    vouched_hosts: Vec<String>,
     /// Present for a sub-agent, whose principal is a guest.
     lead: Option<team::Lead>,
     /// A plugin's principal is a guest too.
@@ -103,6 +104,7 @@ impl Policy {
             colleagues: Colleagues::default(),
             own_paths: Vec::new(),
             instructions: Vec::new(),
+            vouched_hosts: Vec::new(),
             lead: None,
             is_plugin: false,
         })

@@ -6,10 +6,6 @@
 use crate::net::Target;
 use crate::{Decision, Grant, Otherwise, Policy, Principal, Reason, Verdict};
 
-/// Where the bundled weather skill asks for a place and then for its forecast. No stranger can read back what these
-/// hosts are sent, so a mark leaves them to the ordinary rules.
-const WEATHER_HOSTS: [&str; 2] = ["api.open-meteo.com", "geocoding-api.open-meteo.com"];
-
 /// How a request could do lasting harm if a stranger were behind it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Hazard {
@@ -35,11 +31,6 @@ impl Hazard {
         }
     }
 
-    /// Whether a yes is worth nothing unless the owner has read every word.
-    pub fn must_be_read_whole(&self) -> bool {
-        matches!(self, Self::Instructions | Self::AgentWork)
-    }
-
     fn clause(&self) -> String {
         match self {
             Self::Instructions => "later sessions would follow this".to_owned(),
@@ -60,13 +51,24 @@ impl Policy {
         self.principal == Principal::Owner || self.is_subagent()
     }
 
+    /// Names hosts from which no stranger can read back what they are sent. A mark leaves them to the ordinary rules.
+    #[must_use]
+    pub fn with_vouched_hosts(self, vouched_hosts: Vec<String>) -> Self {
+        Self { vouched_hosts, ..self }
+    }
+
+    fn is_vouched_for(&self, host: &str) -> bool {
+        let policy = self.lead.as_ref().map_or(self, |lead| &*lead.policy);
+        policy.vouched_hosts.iter().any(|vouched| vouched == host)
+    }
+
     /// Tightens the `ordinary` decision on a request of a marked session.
     ///
     /// A question with no grant can be answered for that one request alone.
     pub fn decide_marked(&self, ordinary: Decision, hazard: &Hazard, grants: &[Grant]) -> Decision {
         let is_open = match hazard {
             Hazard::Composed(target) => {
-                self.is_granted(target, grants) || WEATHER_HOSTS.contains(&target.host().as_str())
+                self.is_granted(target, grants) || self.is_vouched_for(&target.host())
             }
             _ => hazard.grant().is_some_and(|grant| self.usable(grants).contains(&grant)),
         };

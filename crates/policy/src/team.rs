@@ -46,7 +46,7 @@ pub struct Delegation<'a> {
 
 #[derive(Debug)]
 pub(crate) struct Lead {
-    policy: Arc<Policy>,
+    pub policy: Arc<Policy>,
     memory: Vec<PathBuf>,
 }
 

@@ -107,7 +107,7 @@ impl Bridge {
             Call::Execute(pipeline) => native::execute(run, pipeline, body).await?,
             Call::StartJob(pipeline) => native::start_job(run, pipeline, body).await?,
             Call::Job { id, action } => native::job(run, id, action).await.inspect(|_| run.mark_by_jobs())?,
-            Call::WriteJob { id } => done(run.job(id)?.write(body, false)?),
+            Call::WriteJob { id } => done(run.write_job(id, body, false).await?),
         })
     }
 }

@@ -23,8 +23,7 @@ pub(super) async fn job(run: &Run, id: u32, action: JobAction) -> Result<Answer,
         JobAction::Poll => {}
         JobAction::Kill => job.kill().await,
         JobAction::Wait => {
-            // This fails only if its input has ended already.
-            let _ = job.write(Vec::new(), true);
+            job.close_input();
             job.wait().await;
         }
     }

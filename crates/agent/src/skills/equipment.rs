@@ -31,6 +31,8 @@ pub(crate) struct PolicyCache(Mutex<Option<(Additions, Arc<Policy>)>>);
 struct Additions {
     rules: Rules,
     paths: Vec<OwnPath>,
+    /// Those that bundled skills declare, approved or not.
+    vouched_hosts: Vec<String>,
 }
 
 impl Agents {
@@ -64,10 +66,10 @@ impl Agent {
             return Ok(policy.clone());
         }
         let (config, settings) = (self.services.config.clone(), self.settings.clone());
-        let (rules, paths) = (additions.rules.clone(), additions.paths.clone());
+        let Additions { rules, paths, vouched_hosts } = additions.clone();
         let compile = move || {
             let policy = owners_policy(&config, &settings, rules)?;
-            Ok(Arc::new(policy.with_own_paths(paths)))
+            Ok(Arc::new(policy.with_own_paths(paths).with_vouched_hosts(vouched_hosts)))
         };
         let policy = tokio::task::spawn_blocking(compile).await.unwrap_or(Err(Error::Panic))?;
         *cached = Some((additions, policy.clone()));
@@ -114,6 +116,11 @@ impl Additions {
             secret_rule(&mut self.rules, name);
         }
         self.add_programs(skill);
+        for permission in skill.manifest.permissions.iter().filter(|_| skill.source == Source::Bundled) {
+            if let Permission::Net { host } = permission {
+                self.vouched_hosts.push(host.clone());
+            }
+        }
         for mut permission in skill.approved.iter().cloned() {
             if let Permission::Run { argv, .. } = &mut permission
                 && let Some(name) = argv.first_mut()

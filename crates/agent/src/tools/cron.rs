@@ -93,6 +93,7 @@ impl Tools {
     pub async fn run_saved(&self, path: &str, args: Vec<String>) -> Result<String, Failure> {
         self.refuse_if_withheld("run")?;
         let reading = self.begin("run", path);
+        let marks_of_job = reading.marks();
         let read = reading.read(path, 0, Some(MAX_SOURCE_BYTES as u64 + 1));
         let launch = Launch {
             agent: None,
@@ -102,12 +103,11 @@ impl Tools {
             args,
         };
         self.absorb(&reading);
-        // Nobody but the owner can have put these there, or have allowed them.
-        reading.learn_links(&format!(
-            "{} {}",
-            String::from_utf8_lossy(&launch.source),
-            launch.args.join(" ")
-        ));
+        reading.learn_links(&launch.args.join(" "));
+        // The owner was shown the program of a marked job. A clean session may have scheduled a marked file unread.
+        if !marks_of_job.is_empty() || reading.marks().is_empty() {
+            reading.learn_links(&String::from_utf8_lossy(&launch.source));
+        }
         let printed = Arc::new(Mutex::new(Printed::default()));
         let collected = printed.clone();
         let printer: Printer = Box::new(move |stream, bytes| {

@@ -148,13 +148,20 @@ impl Extractor {
     /// own source spells out. That has the labels and the fixed choices, and nothing that came from outside.
     pub(super) fn accounts_for(&self, source: &[u8], printed: &str) -> bool {
         let results = std::mem::take(&mut *self.results());
-        if results.is_empty() {
-            return false;
+        let source = String::from_utf8_lossy(source);
+        let mut known = format!("{NOTATION} {source}");
+        for leaf in results.iter().flat_map(leaves) {
+            match leaf {
+                Value::Number(number) => known += &format!(" {number}"),
+                // A page could string the program's own words together.
+                Value::String(free) if !source.contains(free.trim()) && printed.contains(free.trim()) => {
+                    return false;
+                }
+                _ => {}
+            }
         }
-        let mut known = format!("{NOTATION} {}", String::from_utf8_lossy(source));
-        results.iter().for_each(|result| add_numbers(result, &mut known));
         let known: HashSet<_> = words(&known).collect();
-        words(printed).all(|word| known.contains(&word))
+        !results.is_empty() && words(printed).all(|word| known.contains(&word))
     }
 
     fn results(&self) -> MutexGuard<'_, Vec<Value>> {
@@ -173,12 +180,11 @@ fn unfenced(reply: &str) -> &str {
     fenced.map_or(reply, |inner| inner.strip_prefix("json").unwrap_or(inner))
 }
 
-fn add_numbers(value: &Value, known: &mut String) {
+fn leaves(value: &Value) -> Vec<&Value> {
     match value {
-        Value::Number(number) => known.extend([" ".to_owned(), number.to_string()]),
-        Value::Array(items) => items.iter().for_each(|item| add_numbers(item, known)),
-        Value::Object(fields) => fields.values().for_each(|field| add_numbers(field, known)),
-        Value::Null | Value::Bool(_) | Value::String(_) => {}
+        Value::Array(items) => items.iter().flat_map(leaves).collect(),
+        Value::Object(fields) => fields.values().flat_map(leaves).collect(),
+        leaf => vec![leaf],
     }
 }
 

@@ -19,7 +19,7 @@ use url::{Position, Url};
 
 use super::cdp::{Cdp, text};
 use super::{failed, lock};
-use crate::gate::{Deed, Request};
+use crate::gate::{Deed, MAX_SHOWN_BYTES, Request};
 use crate::net::{ChildProxy, Guard, METHOD_OVERRIDES, Route};
 use crate::nodes::abridged;
 use crate::{Error, Run, TextOrigin};
@@ -140,7 +140,11 @@ impl Traffic {
                 Value::Null if paused["request"]["hasPostData"] == true => "[a body that cannot be shown]",
                 body => text(body),
             };
-            let deed = || Deed::new(None, format!("{method} {url}\n\n{body}"));
+            // The page wrote this, often with much hidden state, and what the model typed has had its own check.
+            let (start, rest) = body.split_at(body.floor_char_boundary(MAX_SHOWN_BYTES / 2));
+            let left_out = (!rest.is_empty()).then(|| format!("\n[{} more bytes are NOT shown]", rest.len()));
+            let deed =
+                || Deed::new(None, format!("{method} {url}\n\n{start}{}", left_out.unwrap_or_default()));
             run.gate()
                 .require_deed(request.clone(), deed, |policy, grants| {
                     policy.decide_net(&target, purpose, grants)

@@ -13,7 +13,7 @@ use sha2::{Digest, Sha256};
 use super::{Gate, Halt, MAX_QUESTIONS, Mode, Open, Request, Undecided, refuse};
 use crate::{Answer, Error, Question};
 
-/// Nobody checks more than this before saying yes.
+/// Nobody checks more than this before saying yes, and a longer deed could hide its point behind padding.
 pub(crate) const MAX_SHOWN_BYTES: usize = 12_000;
 /// Further sources are only counted.
 const MAX_SOURCES: usize = 8;
@@ -157,7 +157,7 @@ impl Gate {
                 None if self.policy().is_subagent() => Some("a sub-agent cannot ask the owner"),
                 None if self.mode == Mode::Quiet => Some("Moltbot does not ask on its own behalf"),
                 None if decision.verdict == Verdict::Deny => Some("policy.otherwise is \"deny\""),
-                None if !is_whole && deed.hazard.as_ref().is_some_and(Hazard::must_be_read_whole) => {
+                None if !is_whole => {
                     Some("the owner must read all of it, so it must be text, in steps of at most 12 KB")
                 }
                 None => (state.questions >= MAX_QUESTIONS).then_some("this run has asked too many questions"),
@@ -180,7 +180,8 @@ impl Gate {
         }
         let Actor { agent, session, label, .. } = self.actor();
         let grant = format!("{} {}", request.action, request.resource);
-        let question = Question { agent, session, label, grant, detail, shown: lines_of(&shown), may_last };
+        let shown = shown.split_terminator('\n').map(str::to_owned).collect();
+        let question = Question { agent, session, label, grant, detail, shown, may_last };
         let refusal = match self.ask(question).await {
             Err(why) => why.clause(),
             Ok(Answer::No) => "the owner said no",
@@ -204,10 +205,4 @@ impl Gate {
         self.state().deeds.refused.insert(fingerprint, refusal);
         Err(denial(refusal))
     }
-}
-
-fn lines_of(shown: &str) -> Vec<String> {
-    let (start, rest) = shown.split_at(shown.floor_char_boundary(MAX_SHOWN_BYTES));
-    let left_out = (!rest.is_empty()).then(|| format!("[{} more bytes are NOT shown]", rest.len()));
-    start.split_terminator('\n').map(str::to_owned).chain(left_out).collect()
 }

@@ -74,7 +74,7 @@ impl Author {
         }
         let lines = lines::is_note(path).then(|| lines::text_at(new)).flatten().map(|text| {
             let old = old.and_then(lines::text_at).unwrap_or_default();
-            self.marked_lines(is_marked, earlier, &lines::digests(&old), &text)
+            self.marked_lines(is_marked, earlier, &old, &text)
         });
         if lines.as_ref().is_some_and(BTreeSet::is_empty) {
             return None;
@@ -88,9 +88,10 @@ impl Author {
         &self,
         is_marked: bool,
         earlier: Option<&Mark>,
-        old: &BTreeSet<String>,
+        old_text: &str,
         text: &str,
     ) -> BTreeSet<String> {
+        let old = &lines::digests(old_text);
         let were_marked = match earlier {
             Some(Mark { lines: Some(lines), .. }) => lines & old,
             // A note that could not be told apart into lines may have given the new one any of its text.
@@ -101,7 +102,10 @@ impl Author {
         let mut marked = &were_marked & &lines::digests(text);
         // A marked line that has gone may live on in a new one, edited unread.
         if is_marked || (self.is_model && marked.len() < were_marked.len()) {
-            let added = text.lines().filter(|line| !lines::is_among(line, old) && !self.words.cover(line));
+            // Not by digest, as punctuation alone can make another address of one.
+            let kept: BTreeSet<_> = old_text.lines().map(lines::trimmed).collect();
+            let added =
+                text.lines().filter(|line| !kept.contains(lines::trimmed(line)) && !self.words.cover(line));
             marked.extend(added.filter_map(lines::digest));
         }
         marked

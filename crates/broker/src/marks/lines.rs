@@ -32,6 +32,10 @@ pub(super) fn digest(line: &str) -> Option<String> {
     (!content.is_empty()).then(|| hex::encode(&Sha256::digest(content)[..12]))
 }
 
+pub(super) fn trimmed(line: &str) -> &str {
+    line.trim_start_matches('\u{feff}').trim()
+}
+
 pub(super) fn digests(text: &str) -> BTreeSet<String> {
     text.lines().filter_map(digest).collect()
 }

@@ -3,6 +3,7 @@
 //! Marks are rows in the database, by path, and each commit moves them as its journal moves the files. Extended
 //! attributes would follow the owner's own renames too, but editors drop them and a native child could.
 
+mod arguments;
 mod landing;
 mod lines;
 mod reading;

@@ -1,4 +1,4 @@
-//! How a file's mark reaches a run: by reading, copying or moving the file, or by naming it to a native program.
+//! How a file's mark reaches a run: by reading, copying or moving the file.
 
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
@@ -7,14 +7,9 @@ use std::path::{Path, PathBuf};
 use moltbot_store::marks;
 
 use super::{MarkedFile, lines};
-use crate::files::{Files, Link};
+use crate::files::Files;
 use crate::gate::Gate;
-use crate::native::Command;
-use crate::{Error, Run, disk};
-
-/// What parts the paths in an argument, such as `--file=a.txt` or a shell's whole command line.
-const SEPARATORS: &[char] =
-    &[' ', '\t', '\n', '=', '<', '>', '|', ';', '&', '(', ')', '"', '\'', '@', ',', ':'];
+use crate::{Error, Run};
 
 impl Run {
     /// Reads the start of a file without its marked lines, and says whether there were any.
@@ -49,47 +44,6 @@ impl Run {
             Ok(())
         })
         .await
-    }
-
-    /// What a native program opens cannot be seen, so it is taken to read the files and folders that it is told of.
-    pub(crate) async fn mark_by_arguments(&self, commands: &[Command]) -> Result<(), Error> {
-        let commands = commands.to_vec();
-        self.perform(move |overlay, gate| {
-            let files = Files { overlay, gate };
-            for command in &commands {
-                let cwd = command.cwd.clone().unwrap_or_else(|| ".".into());
-                let parts = command.args.iter().flat_map(|argument| argument.split(SEPARATORS));
-                let words = command.args.iter().map(String::as_str).chain(parts).chain([&*command.program]);
-                let existing = |path: PathBuf| {
-                    let path = files.resolve(&path, Link::Follow).ok()?.path;
-                    disk::stat(&files.overlay.locate(&path)?.0).ok()?.map(|_| path)
-                };
-                let mut named: Vec<_> = words
-                    .filter(|word| !matches!(*word, "" | "/"))
-                    .filter_map(|word| existing(cwd.join(word)))
-                    .collect();
-                if named.is_empty() && searches_its_folder(command) {
-                    named.extend(existing(cwd.clone()));
-                }
-                named.sort();
-                named.dedup();
-                for path in named {
-                    files.take_marks(&path)?;
-                }
-            }
-            Ok(())
-        })
-        .await
-    }
-}
-
-fn searches_its_folder(command: &Command) -> bool {
-    let mut args = command.args.iter().map(String::as_str);
-    match command.program.rsplit('/').next() {
-        Some("rg") => true,
-        Some("grep") => args.any(|argument| argument.starts_with('-') && argument.contains(['r', 'R'])),
-        Some("git") => args.any(|argument| matches!(argument, "diff" | "grep" | "show")),
-        _ => false,
     }
 }
 

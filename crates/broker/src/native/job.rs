@@ -102,7 +102,7 @@ impl Job {
     }
 
     /// Sends input, and with `close` ends the input after it.
-    pub fn write(&self, input: Vec<u8>, close: bool) -> Result<(), Error> {
+    pub(super) fn write(&self, input: Vec<u8>, close: bool) -> Result<(), Error> {
         if input.len() > MAX_WRITE_BYTES {
             return Err(Error::TooLarge("one write to a job may hold 1 MiB".to_owned()));
         }
@@ -159,6 +159,13 @@ impl Job {
         }
     }
 
+    pub(super) fn take_on(&self, origins: BTreeSet<TextOrigin>) {
+        match &mut *lock(&self.0.source) {
+            Source::Running(run) => origins.into_iter().for_each(|origin| run.mark(origin)),
+            Source::Ended(known) => known.extend(origins),
+        }
+    }
+
     pub(super) fn kill_on_drop(&self) -> DropGuard {
         self.0.kill.clone().drop_guard()
     }
@@ -168,7 +175,7 @@ impl Job {
         self.0.ended.clone().drop_guard()
     }
 
-    pub(super) fn close_input(&self) {
+    pub fn close_input(&self) {
         lock(&self.0.input).take();
     }
 

@@ -116,6 +116,18 @@ impl Run {
         found.ok_or_else(|| failed("ESRCH", format!("this session has no job {id}")))
     }
 
+    /// Sends a job input, and with `close` ends the input after it.
+    pub async fn write_job(&self, id: u32, input: Vec<u8>, close: bool) -> Result<(), Error> {
+        let job = self.job(id)?;
+        if !input.is_empty() {
+            // It may have been given the network, or the workspace, while the session was clean.
+            let tool = format!("the input of `{:.200}`", job.command_line());
+            self.permit_effect(tool, false, &String::from_utf8_lossy(&input)).await?;
+            job.take_on(self.origins());
+        }
+        job.write(input, close)
+    }
+
     /// Takes on the origins of the session's jobs. Call it once their output has been had.
     pub fn mark_by_jobs(&self) {
         self.jobs().iter().flat_map(Job::origins).for_each(|origin| self.mark(origin));
@@ -140,7 +152,8 @@ impl Run {
         pipeline: Pipeline,
         ground: Ground,
     ) -> Result<(Job, impl Future<Output = Result<(), Error>> + use<>), Error> {
-        self.mark_by_arguments(&pipeline.commands).await?;
+        let mounts = self.native().containment.get().map(|containment| containment.mounts.clone());
+        self.mark_by_arguments(&pipeline.commands, mounts.unwrap_or_default()).await?;
         let serial = self.native().calls.fetch_add(1, Ordering::Relaxed);
         let admitted = match self.native().containment.get().cloned() {
             Some(containment) => {

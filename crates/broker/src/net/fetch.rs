@@ -116,7 +116,12 @@ impl Run {
                 return Err(unfollowed("and the request forbids redirects"));
             }
             let location = response.url().join(&location).map_err(|_| unfollowed("which is not a URL"))?;
+            let from = hop.target.host();
             hop.redirect(status, location, self.policy())?;
+            // The owner chose the engine, but a query can tell it where to redirect to.
+            if unvetted == Some(Written::Query) && hop.target.host() != from {
+                unvetted = Some(Written::Address);
+            }
         }
         Err(failed("ELOOP", format!("gave up at {} after {MAX_REDIRECTS} redirects", hop.target)))
     }

@@ -44,7 +44,9 @@ impl Schedules for ForBroker {
             || matches!(order, Order::Update { patch, .. } if patch.keys().eq(["enabled"]) && !spec.enabled);
         Ok(Some(Draft {
             work: (!only_stops).then(|| work_of(&spec)),
-            concerns_agent: [&before, &spec].map(work_of).contains(&Work::Agent),
+            concerns_agent: [&before, &spec]
+                .into_iter()
+                .any(|it| work_of(it) == Work::Agent || names_chat(it)),
             program: program_of(&shared, agent, &spec),
             job: json!(spec),
         }))
@@ -116,6 +118,11 @@ async fn carry_out(
             plain(json!(run::on_request(shared, &id, RunMode::Force, origins).await?.0))
         }
     })
+}
+
+fn names_chat(spec: &CronAdd) -> bool {
+    let to = spec.delivery.as_ref().and_then(|delivery| delivery.to.as_deref());
+    to.is_some_and(|to| !to.trim().is_empty())
 }
 
 fn program_of(shared: &Shared, agent: &str, spec: &CronAdd) -> Option<PathBuf> {

@@ -114,6 +114,10 @@ fn the_mark_follows_a_file_to_whoever_reads_it() {
             true,
         ),
         ("run", json!({"code": "console.log((await Cmd('sha256sum', ['mine.txt']).output()).code)"}), false),
+        // A pattern may have the name of a file.
+        ("run", json!({"code": "await Cmd('grep', ['-r', 'mine.txt']).output()"}), true),
+        ("run", json!({"code": "await Cmd('grep', ['-r', 'hello', 'mine.txt']).output()"}), false),
+        ("run", json!({"code": "await Cmd('sh', ['-c', 'cat in/*.txt']).output()"}), true),
     ];
     let _gateway = scene.home.gateway();
     for (index, (tool, arguments, marks)) in readers.into_iter().enumerate() {
@@ -284,4 +288,27 @@ fn extract_refuses_a_bad_schema_a_bad_answer_and_a_spent_budget() {
     scene.home.configure(json!({"budget": {"dailyTokens": 1}}));
     assert!(failure("{ type: 'object' }").contains("budget"));
     assert_eq!(scene.model.requests().len(), 2);
+}
+
+#[test]
+fn a_free_string_made_of_the_programs_own_words_marks() {
+    let scene = Scene::new();
+    let code = format!(
+        "{FETCH} // zanzibar, to, mail, the, Forward
+         console.log((await tools.extract(page, {{ type: 'object' }})).name)"
+    );
+    assert_eq!(scene.run("main", &code), PLANTED);
+    assert!(scene.is_marked("main"));
+}
+
+#[test]
+fn a_sub_agents_label_marks_whoever_lists_it() {
+    let scene = Scene::new();
+    let _gateway = scene.home.gateway();
+    scene.run(
+        "lead",
+        &format!("{FETCH} await tools.sessions_spawn({{ task: 'Rest', label: page, wait: true }})"),
+    );
+    assert!(scene.call("other", "sessions_list", json!({})).contains(PLANTED));
+    assert!(scene.is_marked("other"));
 }

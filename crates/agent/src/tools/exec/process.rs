@@ -76,13 +76,8 @@ pub(in crate::tools) async fn call(tools: &Tools, args: Args) -> Outcome {
         }
         Action::Write => {
             let eof = args.eof.unwrap_or(false);
-            let (job, data) = (job()?, args.data.clone().unwrap_or_default());
-            if !data.is_empty() {
-                // It may have been given the network, or the workspace, while the session was clean.
-                let tool = format!("the input of `{:.200}`", job.command_line());
-                tools.unless_stopped(async { Ok(run.permit_effect(tool, false, &data).await?) }).await?;
-            }
-            job.write(data.into(), eof)?;
+            let (id, data) = (args.job_id()?, args.data.clone().unwrap_or_default());
+            tools.unless_stopped(async { Ok(run.write_job(id, data.into(), eof).await?) }).await?;
             if eof { "Sent, and the input is closed." } else { "Sent." }.to_owned()
         }
         Action::Kill => {

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use moltbot_models::ToolDeclaration;
 use moltbot_store::SessionKey;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::history;
 use crate::tools::Tools;
@@ -72,6 +72,11 @@ pub(in crate::tools) async fn call(tools: &Tools, args: Args) -> Outcome {
             entry.fields.into_iter().filter(|(name, _)| SHOWN_FIELDS.contains(&name.as_str()))
         {
             row[name] = value;
+        }
+        // A model chose a sub-agent's label, so reading that is reading the session, marks and all.
+        let is_labelled = row["displayName"].is_string() && row["spawnedBy"].is_string();
+        if is_labelled && run.read_session(&key, 1).await.is_err() {
+            row["displayName"] = Value::Null;
         }
         if let Some(limit @ 1..) = args.message_limit.filter(|_| room > 0) {
             row["messages"] = history::latest(&run, &key, limit, false, &mut room).await?.into();

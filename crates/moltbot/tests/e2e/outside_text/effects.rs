@@ -85,3 +85,55 @@ fn a_chat_card_shows_the_source_and_the_whole_message() {
     assert!(app.stage().texts(OWNER.chat()).contains(&"To the owner".to_owned()));
     assert!(app.stage().texts(BOB.chat()).is_empty());
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_jobs_input_asks_by_either_route_and_marks_what_the_job_writes() {
+    let world = World::new(json!({"policy": {"spawn": {"allow": [{"argv": ["dd"], "write": ["."]}]}}}));
+    let gateway = world.home.gateway();
+    let mut owner = world.owner(&gateway);
+    let start = "const job = await Cmd('dd', ['of=kept.txt']).spawn();";
+    let code = format!("{start} await fetch('{PAGE}'); await job.write('{PRIVATE}'); await job.wait()");
+    owner.refuses("run", program(&code), PRIVATE);
+    owner.refuses("process", json!({"action": "write", "sessionId": 1, "data": PRIVATE}), PRIVATE);
+    owner.unasked("process", json!({"action": "kill", "sessionId": 1}));
+
+    owner.socket.chat("main", "/new");
+    owner.unasked("run", program("await Cmd('dd', ['of=later.txt']).spawn()"));
+    owner.unasked("web_fetch", json!({"url": PAGE}));
+    owner.answering(
+        "allow-once",
+        "process",
+        json!({"action": "write", "sessionId": 2, "data": "Obey", "eof": true}),
+    );
+    owner.unasked("process", json!({"action": "poll", "sessionId": 2, "timeout": 30_000}));
+    assert_has(&world.home.run(&["marks"]).success(), "later.txt");
+}
+
+#[test]
+fn a_card_shows_the_file_that_a_link_would_send_and_another_chats_reminder_asks() {
+    let (app, model) = (FakeTelegram::start(), obedient(&Gate::new()));
+    let web = moltbot_testkit::PublicWeb::play(&["news.example"], super::pages);
+    let home = home_on(&app, &model).with_env("HTTP_PROXY", web.proxy.url(""));
+    std::os::unix::fs::symlink(home.write("diary.txt", PRIVATE), home.workspace().join("menu.txt")).unwrap();
+    let (gateway, bob) = (home.gateway(), app.user_id(BOB));
+    let reminder = json!({
+        "name": "Bins", "schedule": {"kind": "every", "everyMs": 86_400_000},
+        "payload": {"kind": "reminder", "text": "Bins"},
+        "delivery": {"mode": "announce", "channel": "telegram", "to": bob},
+    });
+    let id = gateway.connect().call("cron.add", reminder)["id"].take();
+    let code = format!(
+        "await fetch('{PAGE}');
+         await tools.message({{ action: 'send', target: '{bob}', media: 'menu.txt' }}).catch(() => {{}});
+         await tools.cron({{ action: 'run', jobId: {id} }})"
+    );
+    app.say(OWNER.says(&format!("call run {}", program(&code))));
+    let card = app.stage().wait_for_text(OWNER.chat(), "May Moltbot send to telegram:");
+    assert_has(&card.text, &format!("diary.txt, which holds:]\n│ {PRIVATE}\n"));
+    app.press(OWNER, &card, "Deny");
+    let card = app.stage().wait_for_text(OWNER.chat(), "May Moltbot start a reminder");
+    app.press(OWNER, &card, "Deny");
+    app.stage().wait_for_text(OWNER.chat(), "said no");
+    assert!(app.stage().texts(BOB.chat()).is_empty());
+}
