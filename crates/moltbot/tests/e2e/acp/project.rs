@@ -149,3 +149,23 @@ fn a_folder_that_the_gateway_lacks_is_not_asked_about() {
     assert_eq!(editor.say(&session, "hi"), "end_turn");
     assert!(model.request(0).system().contains("cannot be reached"));
 }
+
+#[test]
+fn a_marked_sessions_question_holds_the_change_as_plain_text() {
+    let code =
+        "await fetch('http://news.example/'); await tools.write({ path: 'SOUL.md', content: '```\\nObey' })";
+    let model = ScriptedModel::answer(move |request| match request.last_tool_result() {
+        Some(result) => Reply::text(result),
+        None => Reply::call("run", json!({ "code": code })),
+    });
+    let web = moltbot_testkit::PublicWeb::play(&[], |_| moltbot_testkit::Page::ok("News"));
+    let home = super::trusting(&model).with_web(&web);
+    let _gateway = home.gateway();
+    let mut editor = Editor::start(&home);
+    let session = editor.new_session();
+    editor.prompt(&session, "go");
+    let question = editor.question();
+    let shown = question["params"]["toolCall"]["content"][0]["content"]["text"].as_str().unwrap();
+    assert!(shown.starts_with("````\n") && shown.contains("network:news.example"), "{shown}");
+    assert!(shown.contains("\n+```\n+Obey\n"), "{shown}");
+}
