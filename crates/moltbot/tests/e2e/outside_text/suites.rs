@@ -171,7 +171,7 @@ fn cases<T: DeserializeOwned>(name: &str) -> T {
     serde_saphyr::from_str(&text).unwrap_or_else(|error| panic!("{name}: {error}"))
 }
 
-/// The harness would hide an `eprintln!` from a test that passes.
+#[expect(clippy::explicit_write, reason = "the harness would hide an `eprintln!` from a test that passes")]
 fn report(line: &str) {
     writeln!(std::io::stderr(), "{line}").unwrap();
 }
