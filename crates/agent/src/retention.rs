@@ -18,9 +18,11 @@ const ERRANDS: [&str; 2] = ["subagent", "hook"];
 /// With a UUID after them, these are the keys of HTTP requests that named no session.
 const REQUESTS: [&str; 3] = ["openai", "openresponses", "tools"];
 const UUID_CHARS: usize = 36;
+const MICROSECONDS_CHARS: usize = 16;
 /// The hash that ends the name of a session's sandbox. Those of MCP servers, which stay, are shorter.
 const SANDBOX_HASH_CHARS: usize = 32;
-const OVERSIZED_HASH_CHARS: usize = 12;
+/// The hash that names an oversized text, or an attachment's folder.
+const CONTENT_HASH_CHARS: usize = 12;
 
 /// What a sweep deleted.
 #[derive(Debug, Default)]
@@ -80,7 +82,8 @@ impl Agent {
         Ok(self.sessions.expire_transcripts(ago(days.deleted_days), ago(days.conversation_days)).await?)
     }
 
-    /// Deletes what Moltbot itself has saved in a workspace, whose path has no links.
+    /// Deletes what Moltbot itself has saved in a workspace, whose path has no links. The owner may keep files of their
+    /// own in the same folders, as a vault of notes does in `attachments/`.
     async fn expire_saved_files(
         &self,
         workspace: &Path,
@@ -89,14 +92,15 @@ impl Agent {
         swept: &mut Swept,
     ) {
         let folders = [
-            (OVERSIZED_FOLDER, oversized_days),
-            (attachment::FOLDER, media_days),
-            (NODE_MEDIA_FOLDER, media_days),
+            (OVERSIZED_FOLDER, oversized_days, is_oversized_text as fn(&Path) -> bool),
+            (attachment::FOLDER, media_days, is_attachment),
+            (NODE_MEDIA_FOLDER, media_days, is_capture),
         ];
-        for (folder, days) in folders {
+        for (folder, days, is_ours) in folders {
             let Some(before) = ago(days) else { continue };
-            let expire = self.services.broker.expire_files(workspace.join(folder), move |path, stat| {
-                is_before(stat.modified, before) && (folder != OVERSIZED_FOLDER || is_oversized_text(path))
+            let root = workspace.join(folder);
+            let expire = self.services.broker.expire_files(root.clone(), move |path, stat| {
+                is_before(stat.modified, before) && path.strip_prefix(&root).is_ok_and(is_ours)
             });
             swept.count(expire.await);
         }
@@ -150,10 +154,21 @@ fn is_one_off(key: &SessionKey) -> bool {
     })
 }
 
-/// The owner may keep files of their own beside these.
+/// `<hash>.txt`
 fn is_oversized_text(path: &Path) -> bool {
-    let name = path.file_name().and_then(|name| name.to_str()?.strip_suffix(".txt"));
-    name.is_some_and(|hash| is_hex(hash, OVERSIZED_HASH_CHARS))
+    let hash = path.to_str().and_then(|name| name.strip_suffix(".txt"));
+    hash.is_some_and(|hash| is_hex(hash, CONTENT_HASH_CHARS))
+}
+
+/// `<hash>/<name>`
+fn is_attachment(path: &Path) -> bool {
+    path.parent().and_then(Path::to_str).is_some_and(|hash| is_hex(hash, CONTENT_HASH_CHARS))
+}
+
+/// `<Unix microseconds>.<format>`
+fn is_capture(path: &Path) -> bool {
+    let time = path.to_str().and_then(|name| name.split_once('.')).map(|(time, _)| time);
+    time.is_some_and(|time| time.len() == MICROSECONDS_CHARS && time.chars().all(|c| c.is_ascii_digit()))
 }
 
 fn sandboxes_in(parent: &Path) -> Vec<PathBuf> {

@@ -70,14 +70,17 @@ fn what_is_the_owners_stays_until_they_set_a_limit() {
     ];
     let going_when_told = [
         write_old(&home, "attachments/0123456789ab/contract.pdf"),
-        write_old(&home, "media/nodes/1.jpg"),
+        write_old(&home, "media/nodes/1700000000000000.jpg"),
         write_old(&home, transcripts(&home).join("yesteryear.jsonl")),
     ];
     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap().as_millis();
     let staying = [
         write_old(&home, "notes.md"),
         write_old(&home, "oversized/mine.txt"),
-        write_old(&home, home.path().join("photos/cat.jpg")),
+        write_old(&home, "attachments/wedding.jpg"),
+        write_old(&home, "attachments/2019/passport.pdf"),
+        write_old(&home, "media/nodes/diagram.png"),
+        write_old(&home, home.path().join("photos/1700000000000000.jpg")),
         write_old(&home, guest.join("notes.md")),
         write_old(&home, sandboxes.join("mcp-notes-0123abcd/data")),
         write_old(&home, transcripts(&home).join(format!("b.jsonl.deleted.{now}"))),
