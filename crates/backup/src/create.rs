@@ -5,16 +5,15 @@
 //! that lock, but they only grow and are read after the database, so they hold at least what it expects of them.
 
 use std::collections::BTreeMap;
-use std::fs::{self, Permissions};
+use std::fs::{self, File, Permissions};
 use std::io;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
-use moltbot_broker::{Broker, FileKind, disk, is_annex_link};
+use moltbot_broker::{Broker, FileKind, disk, is_annex_folder, is_annex_link};
 use moltbot_config::{AgentSettings, Config};
 use moltbot_store::snapshot;
-use tempfile::NamedTempFile;
 
 use crate::Report;
 use crate::error::{Error, Result, cannot};
@@ -22,17 +21,20 @@ use crate::layout::{self, BACKUPS, CONFIG, CREDENTIALS, DATABASE};
 use crate::manifest::{self, Manifest, Place, Tree, Workspace};
 use crate::pack::Packer;
 use crate::restore::beside;
+use crate::scratch::{Scratch, is_scratch};
 
 /// Writes a backup to the new file or into the folder `output`, by default `backups/` in the state folder.
 pub fn create(config: &Config, broker: &Broker, output: Option<&Path>) -> Result<Report> {
     let mut notes = Vec::new();
     let mut manifest = outline(config, &mut notes)?;
     let backups = manifest.state.root.join(BACKUPS);
-    let scratch = layout::scratch_in(&backups).map_err(cannot("write in", &backups))?;
+    let scratch = Scratch::new_in(&backups).map_err(cannot("write in", &backups))?;
     let file = destination(output.unwrap_or(&backups), &manifest)?;
-    // It has mode 0600, and takes its name only once it is whole.
-    let draft = NamedTempFile::new_in(file.parent().unwrap_or(&backups)).map_err(cannot("write", &file))?;
-    let mut packer = Packer::new(draft.reopen().map_err(cannot("write", &file))?);
+    // It takes its name only once it is whole.
+    let nearby = Scratch::new_in(file.parent().unwrap_or(&backups)).map_err(cannot("write", &file))?;
+    let draft = nearby.path().join("draft");
+    let opened = File::options().write(true).create_new(true).mode(0o600).open(&draft);
+    let mut packer = Packer::new(opened.map_err(cannot("write", &file))?);
 
     pack_folders(&mut packer, &mut manifest, config, broker)?;
     packer.left_out.clear();
@@ -47,7 +49,7 @@ pub fn create(config: &Config, broker: &Broker, output: Option<&Path>) -> Result
 
     notes.extend(packer.left_out.iter().cloned());
     packer.finish(&manifest).map_err(cannot("write", &file))?;
-    draft.persist_noclobber(&file).map_err(|failed| cannot("write", &file)(failed.error))?;
+    disk::rename(&draft, &file, false).map_err(cannot("write", &file))?;
     disk::sync(file.parent().into_iter()).map_err(cannot("write", &file))?;
     Ok(manifest.report(&file, manifest.trees().map(|tree| tree.root.clone()).collect(), notes))
 }
@@ -67,9 +69,13 @@ fn outline(config: &Config, notes: &mut Vec<String>) -> Result<Manifest> {
         annexes: BTreeMap::new(),
     };
 
-    let used = config.agents().iter().filter(|agent| agent.workspace.exists());
+    let (used, absent): (Vec<_>, Vec<_>) = config.agents().iter().partition(|agent| agent.workspace.exists());
+    // Its disk may not be mounted. An agent that has never spoken has no workspace yet.
+    for agent in absent.iter().filter(|agent| config.paths.sessions_dir(&agent.id).exists()) {
+        notes.push(format!("Left out the workspace {}, which is not there.", agent.workspace.display()));
+    }
     let mut workspaces =
-        used.map(|agent| Ok((resolve(&agent.workspace)?, agent))).collect::<Result<Vec<_>>>()?;
+        used.into_iter().map(|agent| Ok((resolve(&agent.workspace)?, agent))).collect::<Result<Vec<_>>>()?;
     // A folder comes before those inside it.
     workspaces.sort_by(|a, b| a.0.cmp(&b.0));
     for (root, agent) in workspaces {
@@ -156,7 +162,8 @@ fn pack_folders(
     state.entries.clear();
     packer.add_all(state, top, &root, &|path| {
         let is_live = layout::is_database(path) || layout::is_beside_a_database(path);
-        layout::stays(path) || is_live || path == Path::new(CONFIG) || path.parent() == Some(vault)
+        let is_packed_below = path == Path::new(CONFIG) || path.parent() == Some(vault);
+        layout::stays(path) || is_scratch(path.as_os_str()) || is_live || is_packed_below
     })?;
     // It may be a link, or lie elsewhere.
     if let Ok(file) = config.paths.config_file().canonicalize() {
@@ -167,7 +174,7 @@ fn pack_folders(
     for Workspace { tree, .. } in &mut manifest.workspaces {
         let root = tree.root.clone();
         tree.entries.clear();
-        packer.add_all(tree, top, &root, &moltbot_broker::is_annex_folder)?;
+        packer.add_all(tree, top, &root, &|path| is_annex_folder(path) || is_scratch(path.as_os_str()))?;
     }
     Ok(())
 }

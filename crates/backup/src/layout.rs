@@ -1,12 +1,11 @@
 //! What a backup needs to know of the state folder. Whatever is not named here is saved as it is.
 
-use std::fs::{DirBuilder, Permissions};
+use std::fs::DirBuilder;
 use std::io;
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 
 use jiff::Timestamp;
-use tempfile::TempDir;
 
 pub const DATABASE: &str = "moltbot.db";
 pub const CONFIG: &str = "moltbot.json";
@@ -52,11 +51,4 @@ pub fn stamp() -> String {
 
 pub fn create_private(folder: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(folder)
-}
-
-/// A private folder in `parent`, which is deleted when it is dropped.
-pub fn scratch_in(parent: &Path) -> io::Result<TempDir> {
-    create_private(parent)?;
-    let private = Permissions::from_mode(0o700);
-    tempfile::Builder::new().prefix(".moltbot-backup-").permissions(private).tempdir_in(parent)
 }

@@ -11,6 +11,7 @@ mod layout;
 mod manifest;
 mod pack;
 mod restore;
+mod scratch;
 mod settle;
 mod unpack;
 

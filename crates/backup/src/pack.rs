@@ -4,10 +4,13 @@ use std::collections::{BTreeSet, HashMap};
 use std::fs::File;
 use std::io::{self, BufWriter, ErrorKind, Read, Write};
 use std::path::Path;
+use std::time::SystemTime;
 
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use moltbot_broker::{FileKind, Stat, disk};
-use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
+use zip::{DateTime, ZipWriter};
 
 use crate::error::{Result, cannot};
 use crate::manifest::{self, Entry, Kind, Manifest, Tree};
@@ -85,8 +88,10 @@ impl Packer {
         if self.packed.contains_key(member) {
             self.zip.hide_file(member)?;
         }
-        let options =
-            SimpleFileOptions::default().unix_permissions(stat.mode).large_file(stat.size >= LARGE_BYTES);
+        let options = SimpleFileOptions::default()
+            .unix_permissions(stat.mode)
+            .last_modified_time(zip_time(stat.modified).unwrap_or_default())
+            .large_file(stat.size >= LARGE_BYTES);
         self.zip.start_file(member, options)?;
         io::copy(&mut file.take(stat.size), &mut self.zip)
     }
@@ -103,4 +108,12 @@ impl Packer {
             Err(error) => Err(cannot("read", source)(error)),
         }
     }
+}
+
+/// For those who unzip a single file. Zip's times are local, and from 1980 to 2107.
+fn zip_time(time: SystemTime) -> Option<DateTime> {
+    let time = TimeZone::system().to_datetime(Timestamp::try_from(time).ok()?);
+    let [month, day, hour, minute, second] =
+        [time.month(), time.day(), time.hour(), time.minute(), time.second()].map(i8::cast_unsigned);
+    DateTime::from_date_and_time(time.year().try_into().ok()?, month, day, hour, minute, second).ok()
 }

@@ -3,19 +3,23 @@
 //! Each tree is unpacked into a scratch folder inside its target, and its entries are then renamed into place. The
 //! target itself is never renamed, because it may be a link or a mounted volume.
 
-use std::fs;
+use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use moltbot_broker::disk;
+use moltbot_broker::{FileKind, disk};
 use moltbot_config::Paths;
 use moltbot_store::snapshot::{self, Moves};
+use rustix::process::{Flock, FlockType, fcntl_getlk};
 
 use crate::error::{Error, Result, cannot};
 use crate::layout::{self, BACKUPS, DATABASE};
 use crate::manifest::{Manifest, Place, Workspace};
+use crate::scratch::{Scratch, is_scratch};
 use crate::unpack::{Archive, finish_folders};
 use crate::{Report, settle};
+
+const OWNER_WRITES: u32 = 0o200;
 
 #[derive(Debug, Default)]
 pub struct Options {
@@ -36,7 +40,7 @@ struct Target {
     aside: PathBuf,
 }
 
-/// Restores `file` to the folders of `paths`, which no gateway may be using.
+/// Restores `file` to the folders of `paths`, which no other process may be using.
 pub fn restore(file: &Path, paths: &Paths, options: &Options) -> Result<Report> {
     let (mut archive, manifest) = Archive::open(file)?;
     let mut targets = targets(&manifest, paths, options)?;
@@ -57,18 +61,21 @@ pub fn restore(file: &Path, paths: &Paths, options: &Options) -> Result<Report> 
         return Ok(manifest.report(file, folders, notes));
     }
 
+    ensure_unused(&paths.database())?;
     paths.ensure_state_dir()?;
     let mut drafts = Vec::new();
     for (tree, Target { folder, .. }) in manifest.trees().zip(&mut targets) {
         layout::create_private(folder).map_err(cannot("create", folder))?;
         *folder = folder.canonicalize().map_err(cannot("find", folder))?;
-        let draft = layout::scratch_in(folder).map_err(cannot("write in", folder))?;
+        let draft = Scratch::new_in(folder).map_err(cannot("write in", folder))?;
         archive.unpack(tree, draft.path())?;
         drafts.push(draft);
     }
     let moves = moves(&manifest, paths, &targets);
     snapshot::relocate(&drafts[0].path().join(DATABASE), &moves)?;
 
+    // Unpacking can take minutes.
+    ensure_unused(&paths.database())?;
     let mut renames = Vec::new();
     for (Target { folder, in_the_way, aside }, draft) in targets.iter().zip(&drafts) {
         if !in_the_way.is_empty() {
@@ -85,6 +92,18 @@ pub fn restore(file: &Path, paths: &Paths, options: &Options) -> Result<Report> 
     }
     notes.extend(settle::config(&manifest, paths, &moves));
     Ok(manifest.report(file, folders, notes))
+}
+
+/// SQLite finds a database's log by name, so a database that is open must not be moved. An editor's bridge, a node
+/// or a `moltbot run` has it open without being the gateway, and holds SQLite's shared lock for as long.
+fn ensure_unused(database: &Path) -> Result<()> {
+    let held = |file| fcntl_getlk(file, &Flock::from(FlockType::WriteLock)).ok().flatten();
+    let Some(Flock { pid, .. }) = File::open(database).ok().and_then(held) else { return Ok(()) };
+    let user = pid.map_or("another process".to_owned(), |pid| format!("process {}", pid.as_raw_nonzero()));
+    Err(Error::Refused(format!(
+        "{} is in use by {user}, and nothing was changed. Close every chat, editor and node that runs Moltbot",
+        database.display()
+    )))
 }
 
 /// In the order of [`Manifest::trees`].
@@ -138,9 +157,9 @@ fn moves(manifest: &Manifest, paths: &Paths, targets: &[Target]) -> Moves {
 /// Makes all of the renames or none. None replaces anything.
 fn rename_all(renames: &[(PathBuf, PathBuf)]) -> Result<()> {
     for (done, (from, to)) in renames.iter().enumerate() {
-        if let Err(error) = disk::rename(from, to, false) {
+        if let Err(error) = rename(from, to) {
             for (from, to) in renames.iter().take(done).rev() {
-                disk::rename(to, from, false).map_err(cannot("put back", to))?;
+                rename(to, from).map_err(cannot("put back", to))?;
             }
             return Err(cannot("move", from)(error));
         }
@@ -148,7 +167,18 @@ fn rename_all(renames: &[(PathBuf, PathBuf)]) -> Result<()> {
     Ok(())
 }
 
-/// What a folder holds. An absent one holds nothing, and a new disk's `lost+found` is not the owner's.
+/// Moving a folder rewrites its `..`, so one that is read-only is made writable meanwhile.
+fn rename(from: &Path, to: &Path) -> io::Result<()> {
+    let read_only = disk::stat(from)?.filter(|it| it.kind == FileKind::Dir && it.mode & OWNER_WRITES == 0);
+    let Some(folder) = read_only else { return disk::rename(from, to, false) };
+    disk::set_mode(from, folder.mode | OWNER_WRITES)?;
+    let moved = disk::rename(from, to, false);
+    // The caller must learn where the folder is, whatever becomes of its mode.
+    let _ = disk::set_mode(if moved.is_ok() { to } else { from }, folder.mode);
+    moved
+}
+
+/// What a folder holds of the owner's: not a new disk's `lost+found`, nor what an interrupted restore left.
 fn names(folder: &Path) -> Result<Vec<PathBuf>> {
     let listed: io::Result<Vec<PathBuf>> = match fs::read_dir(folder) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
@@ -157,7 +187,7 @@ fn names(folder: &Path) -> Result<Vec<PathBuf>> {
         }
     };
     let mut names = listed.map_err(cannot("read", folder))?;
-    names.retain(|name| name != Path::new("lost+found"));
+    names.retain(|name| name != Path::new("lost+found") && !is_scratch(name.as_os_str()));
     Ok(names)
 }
 

@@ -1,14 +1,17 @@
 //! `moltbot backup`: saves the state folder and the workspaces to one file, and restores them.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::ensure;
 use moltbot_agent::Agents;
 use moltbot_backup::{Options, Report};
+use moltbot_broker::explain_file;
 use moltbot_config::Config;
 use moltbot_gateway::Running;
+use moltbot_policy::{Access, Grant, Principal, Verdict};
+use moltbot_store::grants::{self, StoredGrant};
 use tokio::task::spawn_blocking;
 
 use crate::records::{local_time, one_line, print, print_json, show_path};
@@ -80,9 +83,31 @@ pub async fn run(args: Args, config: Config) -> anyhow::Result<ExitCode> {
 }
 
 async fn create(config: Arc<Config>, output: Option<PathBuf>) -> anyhow::Result<Report> {
+    let names_a_folder = output.as_ref().is_some_and(|path| path.to_string_lossy().ends_with('/'));
     let output = output.map(|path| config.paths.absolute(&path)).transpose()?;
-    let broker = Agents::open(config.clone()).await?.broker().clone();
-    Ok(spawn_blocking(move || moltbot_backup::create(&config, &broker, output.as_deref())).await??)
+    if let Some(folder) = output.as_ref().filter(|_| names_a_folder) {
+        ensure!(folder.is_dir(), "there is no folder {}", folder.display());
+    }
+    let agents = Agents::open(config.clone()).await?;
+    let (saved, broker) = (config.clone(), agents.broker().clone());
+    let mut report =
+        spawn_blocking(move || moltbot_backup::create(&saved, &broker, output.as_deref())).await??;
+    for agent in config.agents() {
+        if can_read(&agents, &agent.id, &report.file).await? {
+            report.notes.push(format!(
+                "The agent {} may read this file, and so your keys. Move it, or add it to policy.fs.deny.",
+                agent.id
+            ));
+        }
+    }
+    Ok(report)
+}
+
+async fn can_read(agents: &Agents, agent: &str, file: &Path) -> anyhow::Result<bool> {
+    let stored: Vec<StoredGrant<Grant>> = grants::list(agents.broker().database(), Some(agent)).await?;
+    let lasting: Vec<_> = stored.into_iter().map(|stored| stored.grant).collect();
+    let policy = agents.policy(Some(agent), Principal::Owner).await?;
+    Ok(explain_file(&policy, Access::Read, file, &lasting).1.verdict == Verdict::Allow)
 }
 
 async fn restore(config: &Config, file: PathBuf, options: Options) -> anyhow::Result<Report> {

@@ -143,7 +143,6 @@ pub enum Command {
 }
 
 impl Command {
-    /// Whether it runs with the defaults when the config does not load.
     /// Whether it first imports a state folder that the first Moltbot wrote. That may still be running while
     /// its owner only looks around.
     pub fn moves_in(&self) -> bool {
@@ -155,6 +154,7 @@ impl Command {
         }
     }
 
+    /// Whether it runs with the defaults when the config does not load.
     pub fn survives_a_broken_config(&self) -> bool {
         match self {
             Self::Doctor(_) | Self::Config(_) => true,

@@ -3,11 +3,12 @@
 mod refusals;
 mod releases;
 
-use std::fs::{self, Permissions};
+use std::fs::{self, File, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::thread;
+use std::time::{Duration, SystemTime};
 
 use moltbot_protocol::Identity;
 use moltbot_testkit::{Gateway, Home, Reply, ScriptedModel, Value, home, json, message_text, wait_until};
@@ -194,6 +195,29 @@ fn a_restore_keeps_what_is_in_its_way() {
     assert!(file.exists());
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_read_only_folder_is_moved_aside_too() {
+    use rustix::thread::{CapabilitySet, remove_capability_from_bounding_set};
+
+    let home = home!();
+    let folder = home.write("archive/2020.md", "old").parent().unwrap().to_owned();
+    fs::set_permissions(&folder, Permissions::from_mode(0o555)).unwrap();
+    let file = back_up(&home);
+    thread::scope(|scope| {
+        scope.spawn(|| {
+            // Modes then bind this thread's children, even if the tests run as root.
+            let _ = remove_capability_from_bounding_set(CapabilitySet::DAC_OVERRIDE);
+            restore(&home, &file, &["--move-aside"]).success();
+        });
+    });
+    let copies = fs::read_dir(home.path()).unwrap().map(|entry| entry.unwrap().path().join("archive"));
+    let copies: Vec<_> = copies.filter(|copy| copy.exists()).collect();
+    assert_eq!(copies.iter().map(|copy| mode(copy)).collect::<Vec<_>>(), [0o555; 2]);
+    // Or the home could not be deleted.
+    copies.iter().for_each(|copy| fs::set_permissions(copy, Permissions::from_mode(0o755)).unwrap());
+}
+
 #[test]
 fn a_workspace_outside_the_home_comes_back_inside_it_or_where_the_owner_says() {
     let (old, elsewhere) = (home!(), home!());
@@ -214,6 +238,55 @@ fn a_workspace_outside_the_home_comes_back_inside_it_or_where_the_owner_says() {
         assert_eq!(new.read(new.path().join(folder).join("notes.md")), "older");
     }
     assert_eq!(elsewhere.read(elsewhere.path().join("notes.md")), "new");
+}
+
+#[test]
+fn what_an_interrupted_backup_or_restore_left_is_cleared_away() {
+    let (old, new) = (home!(), home!());
+    let leave = |folder: PathBuf| old.write(folder.join(".moltbot-backup-left/draft"), "keys");
+    old.write("notes.md", "a note");
+    let usb = old.path().join("usb");
+    let beside_backups = [old.state().join("backups"), usb.clone()].map(leave);
+    let in_use = old.write(usb.join(".moltbot-backup-busy/draft"), "keys");
+    let its_lock = File::open(in_use.parent().unwrap()).unwrap();
+    its_lock.lock().unwrap();
+    for folder in [old.state(), old.workspace()] {
+        leave(folder);
+    }
+
+    let report = json_of(&old, &["backup", "create", "usb", "--json"]);
+    let file = Path::new(report["file"].as_str().unwrap());
+    assert!(beside_backups.iter().all(|left| !left.exists()) && in_use.exists());
+    assert_eq!(fs::read_dir(&usb).unwrap().count(), 2);
+
+    let in_the_way = [new.state(), new.workspace()].map(leave);
+    restore(&new, file, &[]).success();
+    assert!(in_the_way.iter().all(|left| !left.exists()));
+    assert_eq!(new.read("notes.md"), "a note");
+}
+
+#[test]
+fn the_report_names_a_missing_workspace_and_an_agent_that_may_read_the_backup() {
+    let model = model();
+    let home = home!().with_model(&model).with_config(json!({"policy": {"fs": {"read": ["~/Documents"]}}}));
+    let notes = |file: &str| json_of(&home, &["backup", "create", file, "--json"])["notes"].to_string();
+    home.write(home.path().join("Documents/letter.txt"), "Dear Sam");
+    home.ask("Hi").success();
+    assert_eq!(notes("private.zip"), "[]");
+    assert!(notes("Documents").contains("The agent main may read this file"));
+
+    fs::rename(home.workspace(), home.path().join("unmounted")).unwrap();
+    assert!(notes("partial.zip").contains("clawd, which is not there"));
+}
+
+#[test]
+fn a_file_that_is_unzipped_by_itself_has_its_date() {
+    let home = home!();
+    let in_july_2020 = SystemTime::UNIX_EPOCH + Duration::from_secs(1_594_800_000);
+    File::open(home.write("notes.md", "a note")).unwrap().set_modified(in_july_2020).unwrap();
+    let mut zip = zip::ZipArchive::new(File::open(back_up(&home)).unwrap()).unwrap();
+    let date = zip.by_name("workspaces/main/notes.md").unwrap().last_modified().unwrap();
+    assert_eq!((date.year(), date.month()), (2020, 7));
 }
 
 #[test]

@@ -80,7 +80,24 @@ fn a_backup_replaces_no_file_and_is_not_left_in_a_workspace() {
     home.write(home.path().join("taken.zip"), "precious");
     assert!(home.run(&["backup", "create", "taken.zip"]).failure().contains("exists already"));
     assert!(home.run(&["backup", "create", "~/clawd"]).failure().contains("holds your keys"));
+    assert!(home.run(&["backup", "create", "usb/"]).failure().contains("there is no folder"));
     assert!(home.run(&["backup", "create", "mine.zip"]).success().contains("The backup is ~/mine.zip"));
     assert_eq!(home.read(home.path().join("taken.zip")), "precious");
     assert_eq!(fs::read_dir(home.state().join("backups")).unwrap().count(), 0);
+}
+
+#[test]
+fn a_database_that_another_command_has_open_is_not_moved_aside() {
+    let home = home!();
+    home.write("notes.md", "a note");
+    let file = back_up(&home);
+    home.write("waits.ts", "console.log('begun'); setTimeout(() => {}, 50_000)");
+    let mut running = home.spawn(&["run", "clawd/waits.ts"]);
+    running.wait_for_stdout("begun");
+
+    let error = restore(&home, &file, &["--move-aside"]).failure();
+    assert!(error.contains(&format!("in use by process {}", running.pid())), "{error}");
+    assert!(home.workspace().join("waits.ts").exists());
+    running.kill();
+    restore(&home, &file, &["--move-aside"]).success();
 }
