@@ -10,6 +10,8 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
+use serde_json::{Value, json};
+
 pub use self::tail::tail_log;
 use crate::locked;
 
@@ -77,8 +79,26 @@ impl Log {
             // Its owner has deleted it.
             Err(_) => *self = Self::open(&self.state_dir)?,
         }
-        let kept = line.get(..line.floor_char_boundary(LINE_BYTES)).unwrap_or_default();
-        self.file.write_all(format!("{}\n", kept.trim_end()).as_bytes())
+        self.file.write_all(format!("{}\n", shortened(line.trim_end())).as_bytes())
+    }
+}
+
+/// A line that is too long loses the end of its message, and stays JSON.
+fn shortened(line: &str) -> String {
+    if line.len() <= LINE_BYTES {
+        return line.to_owned();
+    }
+    let entry: Value = serde_json::from_str(line).unwrap_or_default();
+    let (message, mut room) = (entry["message"].as_str().unwrap_or(line), LINE_BYTES);
+    loop {
+        // Escapes make a message longer, by how much depends on its text.
+        room = room * 7 / 8;
+        let message = format!("{}…", message.get(..message.floor_char_boundary(room)).unwrap_or_default());
+        let short = json!({"timestamp": entry["timestamp"], "level": entry["level"], "message": message});
+        let short = short.to_string();
+        if short.len() <= LINE_BYTES || room == 0 {
+            return short;
+        }
     }
 }
 
@@ -87,6 +107,25 @@ mod tests {
     use moltbot_protocol::LogsTail;
 
     use super::*;
+
+    #[test]
+    fn a_line_that_is_too_long_stays_json() {
+        let state = tempfile::tempdir().unwrap();
+        let mut log = Log::open(state.path()).unwrap();
+        for text in ["字", "\u{1}", "\""] {
+            let entry = json!({"timestamp": "now", "level": "WARN", "message": text.repeat(40_000)});
+            log.append(&format!("{entry}\n")).unwrap();
+            let line = tail_log(state.path(), &LogsTail { cursor: None, max_bytes: None, limit: None })
+                .unwrap()
+                .lines
+                .pop()
+                .unwrap();
+            assert!((LINE_BYTES / 2..=LINE_BYTES).contains(&line.len()));
+            let entry: Value = serde_json::from_str(&line).unwrap();
+            assert_eq!(entry["level"], "WARN");
+            assert!(entry["message"].as_str().unwrap().ends_with(&format!("{text}…")));
+        }
+    }
 
     #[test]
     fn the_log_stays_bounded_and_a_reader_misses_nothing_when_it_turns_over() {
@@ -99,7 +138,7 @@ mod tests {
         let oldest = tail(None).cursor;
         let (mut cursor, mut numbers) = (oldest, Vec::new());
         for number in 0..420 {
-            log.append(&format!("{number} {}\n", "字".repeat(20_000))).unwrap();
+            log.append(&format!("{number} {}\n", "字".repeat(10_900))).unwrap();
             if number % 7 == 6 {
                 let more = tail(Some(cursor));
                 assert!(!more.reset && !more.truncated);
