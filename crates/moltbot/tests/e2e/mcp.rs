@@ -174,6 +174,8 @@ fn a_server_is_replaced_after_a_crash_and_outlives_its_errors() {
 fn a_server_is_replaced_when_its_entry_changes() {
     let model = runner();
     let Some(home) = with_own(home!().with_model(&model), json!({})) else { return };
+    // Otherwise its first answer marks the session, and the second call waits for the owner.
+    home.configure(json!({"marks": {"trusted": ["mcp:own"]}}));
     let gateway = home.gateway();
     let mut socket = gateway.connect();
     let program = "console.log(await tools.own__instance())";
