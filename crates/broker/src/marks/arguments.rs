@@ -59,7 +59,9 @@ fn words_read(command: &Command, exists: impl Fn(&str) -> bool) -> Vec<&str> {
     } else if is_search(name, &args) && !says_where(name, &args, exists) {
         words.push(".");
     }
-    words.retain(|word| !matches!(*word, "" | "/"));
+    // To any other program, such as `tr` or `cut`, a lone slash is more likely a character.
+    let may_search_root = is_search(name, &args);
+    words.retain(|word| !word.is_empty() && (*word != "/" || may_search_root));
     words
 }
 
@@ -94,4 +96,5 @@ fn says_where(program: &str, args: &[&str], exists: impl Fn(&str) -> bool) -> bo
 
 fn takes_value(option: &str) -> bool {
     matches!(option, "-A" | "-B" | "-C" | "-g" | "-m" | "-t" | "--glob" | "--include" | "--type")
+        || option.starts_with("--exclude") && !option.contains('=')
 }

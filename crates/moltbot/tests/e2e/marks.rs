@@ -117,6 +117,9 @@ fn the_mark_follows_a_file_to_whoever_reads_it() {
         // A pattern may have the name of a file.
         ("run", json!({"code": "await Cmd('grep', ['-r', 'mine.txt']).output()"}), true),
         ("run", json!({"code": "await Cmd('grep', ['-r', 'hello', 'mine.txt']).output()"}), false),
+        ("run", json!({"code": "await Cmd('grep', ['-r', '--exclude', 'x', 'mine.txt']).output()"}), true),
+        ("run", json!({"code": "await Cmd('grep', ['-r', '--exclude-dir=*', 'x', '/']).output()"}), true),
+        ("run", json!({"code": "await Cmd('cut', ['-d', '/', '-f1', 'mine.txt']).output()"}), false),
         ("run", json!({"code": "await Cmd('sh', ['-c', 'cat in/*.txt']).output()"}), true),
     ];
     let _gateway = scene.home.gateway();
