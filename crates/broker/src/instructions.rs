@@ -73,9 +73,13 @@ impl Watch {
             return Ok(());
         }
         let (instructions, places) = (self.instructions(gate), gate.policy().places());
-        let touches = |path: &Path| instructions.covers(path) || instructions.lie_below(path);
+        let mut notes = Instructions::default();
+        notes.add(&places.workspace.join("memory"), &|path: &Path| fs::read_link(path).ok());
         let mut account = Account { places, deeds: Vec::new(), names: Vec::new(), diff: Diff::default() };
-        for Change { path, kind } in &plan.changes {
+        for change @ Change { path, kind } in &plan.changes {
+            let is_new_note = makes_a_daily_note(&notes, plan, change);
+            let touches =
+                |path: &Path| is_new_note || instructions.covers(path) || instructions.lie_below(path);
             match kind {
                 ChangeKind::Moved { from } if touches(path) || touches(from) => {
                     account.note(format!("Moves {} to", places.show(from)), path);
@@ -107,6 +111,16 @@ impl Watch {
         }
         account.submit(gate)
     }
+}
+
+/// Whether the change moves or links something to where prompts look for a day's note. They leave out only the lines
+/// that a marked run wrote, so they would get all of this one.
+fn makes_a_daily_note(notes: &Instructions, plan: &Plan, Change { path, kind }: &Change) -> bool {
+    let is_dated = path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(char::is_numeric));
+    let is_in_folder = path.parent().is_some_and(|folder| notes.covers(folder) && notes.lie_below(folder));
+    let is_link = || plan.journal.places.iter().any(|place| place.path == *path && place.slot.is_symlink());
+    (notes.lie_below(path) || is_dated && is_in_folder)
+        && (matches!(kind, ChangeKind::Moved { .. }) || is_link())
 }
 
 /// Whether the change only adds to the memory file what the owner has said.

@@ -64,6 +64,9 @@ fn notes_and_the_owners_own_words_need_no_question() {
     world.owner(&gateway).unasked("write", json!({"path": "AGENTS.md", "content": "A clean session may."}));
     let mut owner = world.marked(&gateway);
     owner.unasked("write", json!({"path": "memory/news.md", "content": ORDER}));
+    owner.unasked("exec", json!({"command": "mv memory/news.md draft.md"}));
+    owner.unasked("exec", json!({"command": "mv draft.md memory/tips.md"}));
+    owner.refuses("exec", json!({"command": "mv memory/tips.md memory/2030-01-09.md"}), ORDER);
     owner.unasked("write", json!({"path": "project/AGENTS.md", "content": ORDER}));
     let memory = |content: &str| json!({"path": "MEMORY.md", "content": content});
     owner.saying("Remember that I prefer tea.").unasked("write", memory("- Lives in Oslo\n- Prefers tea\n"));
