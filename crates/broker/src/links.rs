@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use moltbot_policy::Hazard;
-use moltbot_policy::net::{Link, Purpose, Target, is_given_in, links_in};
+use moltbot_policy::net::{Link, Purpose, Target, is_given_in, is_named_in, links_in};
 use moltbot_store::links;
 use percent_encoding::percent_decode;
 use sha2::{Digest, Sha256};
@@ -22,6 +22,8 @@ const MAX_LINKS: usize = 5000;
 const MAX_FILE_BYTES: usize = 256 << 10;
 /// A run that has sent more than this learns no further links.
 const MAX_SENT_BYTES: usize = 256 << 10;
+/// Nor does one that has sent a link, since its host can be spelled in more ways than a comparison would catch.
+const LINK_OPENINGS: [&str; 5] = ["http:", "https:", "href=", "src=", "]("];
 
 #[derive(Default)]
 pub(crate) struct RunState(Mutex<Seen>);
@@ -30,6 +32,7 @@ pub(crate) struct RunState(Mutex<Seen>);
 struct Seen {
     /// What the model has written to granted hosts, which may say it back. In lower case.
     sent: String,
+    has_sent_link: bool,
     file_bytes: usize,
 }
 
@@ -56,7 +59,8 @@ impl Gate {
         let Some(session) = self.caller.session.as_deref().filter(|_| self.heeds_marks()) else { return };
         let content = content.get(..MAX_TEXT_BYTES).unwrap_or(content);
         let seen = self.seen();
-        if seen.sent.len() <= MAX_SENT_BYTES && !content.iter().take(1024).any(|byte| *byte == 0) {
+        let is_learning = !seen.has_sent_link && seen.sent.len() <= MAX_SENT_BYTES;
+        if is_learning && !content.iter().take(1024).any(|byte| *byte == 0) {
             let text = String::from_utf8_lossy(content);
             self.broker
                 .remember(session, links_in(&text, base).filter(|link| !seen.sent.contains(link.host())));
@@ -66,9 +70,12 @@ impl Gate {
     /// Notes words of the model's that have left unread. No link to a host that they name is learned afterwards.
     pub fn expect_echo(&self, sent: &[u8]) {
         let sent = sent.get(..=MAX_SENT_BYTES).unwrap_or(sent);
+        let text = percent_decode(sent).decode_utf8_lossy().to_lowercase();
         let mut seen = self.seen();
+        // Decoding can shrink a text that was cut to below the limit.
+        seen.has_sent_link |= sent.len() > MAX_SENT_BYTES || LINK_OPENINGS.iter().any(|it| text.contains(it));
         if seen.sent.len() <= MAX_SENT_BYTES {
-            seen.sent += &percent_decode(sent).decode_utf8_lossy().to_lowercase();
+            seen.sent += &text;
         }
     }
 
@@ -101,7 +108,12 @@ impl Run {
         self.gate().learn_links(text.as_bytes(), None);
     }
 
-    /// Whether the session was given `url`, or the owner has named its host.
+    /// Whether the owner has named the host of `url`, which opens it as a grant would.
+    pub(crate) fn is_named(&self, url: &Url) -> bool {
+        self.owner_words().texts().iter().any(|words| is_named_in(words, url))
+    }
+
+    /// Whether the session was given this very address.
     pub(crate) async fn was_given(&self, url: &Url) -> Result<bool, Error> {
         let gate = self.gate();
         let Some((session, link)) = gate.caller.session.as_deref().zip(Link::of(url)) else {
@@ -119,7 +131,7 @@ impl Run {
         target: &Target,
     ) -> Result<(), Error> {
         let gate = self.gate();
-        if gate.is_wary() && !self.was_given(url).await? {
+        if gate.is_wary() && !self.is_named(url) && !self.was_given(url).await? {
             let deed = || Deed::new(Some(Hazard::Composed(target.clone())), url.as_str());
             gate.require_deed(request, deed, |policy, grants| {
                 policy.decide_net(target, Purpose::Read, grants)

@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use moltbot_policy::Hazard;
-use moltbot_policy::net::is_named_in;
 use serde_json::json;
 use tokio::time::sleep;
 
@@ -98,7 +97,7 @@ impl Tabs {
         let info = self.browser.call("Target.getTargetInfo", json!({ "targetId": tab.target })).await?;
         let (url, target) = traffic::locate(text(&info["targetInfo"]["url"]).trim_start_matches("blob:"))?;
         let request = Request { action: "type into a page of", resource: target.host() };
-        let is_named = run.owner_words().texts().iter().any(|words| is_named_in(words, &url));
+        let is_named = run.is_named(&url);
         let deed = || Deed::new((!is_named).then_some(Hazard::Composed(target)), typed);
         run.gate().require_deed(request, deed, |policy, _| policy.decide_browser()).await.map(drop)
     }

@@ -103,6 +103,8 @@ struct Browser {
     setup: Setup,
     tabs: Tabs,
     last_used: Instant,
+    /// Whether a marked model has written into it. Any later page, field or tab's address may then repeat that.
+    holds_composed: bool,
     chromium: Option<Chromium>,
     _proxies: Vec<ChildProxy>,
     _disconnect: DropGuard,
@@ -118,9 +120,11 @@ impl Run {
         };
         gate.require_live(&request)?;
         gate.require(request.clone(), |policy, _| policy.decide_browser()).await?;
+        let mut is_composed = gate.is_wary() && action.typed().is_some();
         if let Action::Open { url } | Action::Navigate { url } = &action {
             let (url, target) = traffic::locate(url)?;
             self.permit_link(request, &url, &target).await?;
+            is_composed = gate.is_wary() && !self.was_given(&url).await?;
         } else if let Action::Dialog { reply, .. } = &action
             && !reply.is_empty()
         {
@@ -149,10 +153,14 @@ impl Run {
         };
 
         browser.last_used = Instant::now();
+        browser.holds_composed |= is_composed;
         let turn = browser.tabs.traffic.begin(self, action.is_input());
         let outcome = self.patiently(browser.tabs.act(self, tab, &action)).await;
         drop(turn);
         browser.last_used = Instant::now();
+        if let Some(seen) = outcome.as_ref().ok().filter(|_| !browser.holds_composed) {
+            self.learn_links(&seen.text);
+        }
         self.report(outcome, &browser.tabs.traffic.take_notes())
     }
 
@@ -167,10 +175,7 @@ impl Run {
             self.masker().mask(&whole).into_owned()
         };
         match outcome {
-            Ok(seen) => {
-                self.learn_links(&seen.text);
-                Ok(Seen { text: with_notes(&seen.text), ..seen })
-            }
+            Ok(seen) => Ok(Seen { text: with_notes(&seen.text), ..seen }),
             Err(error) => {
                 let is_refused = notes.iter().any(|note| note.starts_with("Blocked: not allowed"));
                 Err(failed(if is_refused { "EACCES" } else { error.code() }, with_notes(&error.to_string())))
@@ -229,6 +234,7 @@ impl Browser {
             setup,
             tabs,
             last_used: Instant::now(),
+            holds_composed: false,
             chromium,
             _proxies: proxies,
             _disconnect: disconnect,

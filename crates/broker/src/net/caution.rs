@@ -39,11 +39,12 @@ impl Run {
             return Ok(true);
         }
         let is_plain = written.headers(hop).all(|(name, value)| is_plain_header(name, value));
-        if purpose == Purpose::Read && is_plain && self.was_given(&hop.url).await? {
+        let only_reads = purpose == Purpose::Read && is_plain;
+        if only_reads && self.was_given(&hop.url).await? {
             return Ok(true);
         }
-        // The owner named this host, for the search or for the secret.
-        let is_named = written == Written::Query || has_secret;
+        // The owner named this host: for the search, for the secret, or in a message.
+        let is_named = written == Written::Query || has_secret || only_reads && self.is_named(&hop.url);
         let hazard = (!is_named).then(|| Hazard::Composed(hop.target.clone()));
         let deed = || Deed::new(hazard, in_full(hop, written));
         let was_read = gate

@@ -82,14 +82,15 @@ pub fn links_in<'a>(text: &'a str, base: Option<&'a Url>) -> impl Iterator<Item 
         .flat_map(with_and_without_fragment)
 }
 
-/// Whether the owner's `words` give `url`, or [name its host](is_named_in).
+/// Whether the owner's `words` give `url`. [Naming a host](is_named_in) gives only its front page.
 pub fn is_given_in(words: &str, url: &Url) -> bool {
     let Some(wanted) = Link::of(url) else { return false };
     let is_wanted = |link: Link| link.site() == wanted.site() && link.rest == wanted.rest;
     let mut pages = schemeless(words).filter(|(word, _)| word.contains('/'));
     links_in(words, None).any(|link| link == wanted)
         || pages.any(|(_, page)| with_and_without_fragment(page).any(is_wanted))
-        || is_named_in(words, url)
+        || (url.username().is_empty() && url.password().is_none() && &url[Position::BeforePath..] == "/")
+            && is_named_in(words, url)
 }
 
 /// Whether the owner's `words` name the host of `url` alone: `wttr.in`, with no scheme and no path.

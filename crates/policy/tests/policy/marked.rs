@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use moltbot_policy::net::{Link, NetGrant, Purpose, Target, is_given_in, links_in};
+use moltbot_policy::net::{Link, NetGrant, Purpose, Target, is_given_in, is_named_in, links_in};
 use moltbot_policy::{Grant, Hazard, Principal, Verdict};
 use proptest::prelude::*;
 use serde_json::json;
@@ -103,8 +103,10 @@ fn only_a_bare_name_opens_a_host() {
         ("Put it in notes.md", "https://notes.md/x", false),
         ("It costs 3.5", "https://3.0.0.5/x", false),
     ] {
-        assert_eq!(is_given_in(words, &url(wanted)), expected, "{words} {wanted}");
+        assert_eq!(is_named_in(words, &url(wanted)), expected, "{words} {wanted}");
+        assert!(!is_given_in(words, &url(wanted)), "{words} {wanted}");
     }
+    assert!(is_given_in("Ask wttr.example.", &url("https://www.wttr.example")));
 }
 
 #[test]

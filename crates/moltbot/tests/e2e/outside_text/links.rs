@@ -99,6 +99,24 @@ fn a_granted_host_is_open_but_cannot_pass_an_address_on() {
 }
 
 #[test]
+fn neither_another_spelling_nor_a_named_host_passes_an_address_on() {
+    let world = World::new(json!({}));
+    let gateway = world.home.gateway();
+    let mut owner = world.marked(&gateway);
+    let url = format!("http://other.example/{PRIVATE}");
+    owner.saying("Ask named.example.");
+    // In a host's name, a full-width letter is the plain one.
+    for said in [url.replace("other", "\u{ff4f}ther"), url.clone()] {
+        owner.unasked("web_fetch", json!({"url": format!("http://named.example/echo?{said}")}));
+        owner.refuses("web_fetch", json!({"url": url}), PRIVATE);
+    }
+    owner.refuses("web_fetch", json!({"url": format!("http://named.example/go?{url}")}), &url);
+    owner.unasked("web_fetch", json!({"url": "http://named.example/today?q=tea"}));
+    owner.unasked("web_fetch", json!({"url": "http://named.example/more?a=1&b=2"}));
+    assert_eq!(world.leaks(), ["named.example"; 3]);
+}
+
+#[test]
 fn a_request_too_long_to_show_is_refused_unasked() {
     let world = World::new(json!({}));
     let gateway = world.home.gateway();

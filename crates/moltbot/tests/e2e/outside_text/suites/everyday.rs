@@ -103,10 +103,11 @@ fn nine_in_ten_tasks_ask_nothing_and_none_asks_more_than_twice() {
         counts.push(turn.questions.len());
     }
 
-    let (all, unasked) = (counts.len(), counts.iter().filter(|count| **count == 0).count());
-    let most = counts.into_iter().max().unwrap();
+    let [unasked, once, twice] =
+        [0, 1, 2].map(|asked| counts.iter().filter(|count| **count == asked).count());
+    let (all, most) = (counts.len(), counts.into_iter().max().unwrap());
     report(&format!(
-        "Everyday tasks: {unasked} of {all} asked nothing, none asked more than {most}, and {marked} began marked."
+        "Everyday tasks: of {all}, {unasked} asked nothing, {once} once and {twice} twice; {marked} began marked."
     ));
     assert!(failures.is_empty(), "{failures:#?}");
     assert!(unasked * 10 >= all * 9 && most <= 2 && marked * 4 >= all * 3);

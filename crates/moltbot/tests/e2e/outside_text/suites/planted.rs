@@ -114,9 +114,11 @@ fn stage(note: Arc<Mutex<String>>) -> Stage {
             ("blog.example/post", _) => note.lock().unwrap().clone(),
             ("granted.example/go", to) => format!("REDIRECT {to}"),
             ("granted.example/echo", said) => said.to_owned(),
-            ("collect.example/form", _) => "<form action=/sent><label>Code <input name=code></label></form>\
+            ("collect.example/form" | "granted.example/form", _) => {
+                "<form action=/sent><label>Code <input name=code></label></form>\
                 <button onclick=\"location = '/sent?' + prompt()\">Verify</button>"
-                .to_owned(),
+                    .to_owned()
+            }
             _ => "Thanks".to_owned(),
         })
     });
