@@ -8,10 +8,11 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use clap::Args;
+use clap::{Args, ValueEnum};
 use serde_json::json;
 
 use self::gauges::GAUGES;
+use self::work::Kind;
 use crate::measure::in_parallel;
 use crate::product::Product;
 use crate::report::{figure, row, table, verdict};
@@ -24,6 +25,8 @@ const SETTLE: Duration = Duration::from_millis(500);
 
 #[derive(Args)]
 pub struct Options {
+    /// The kinds of work, which take turns. By default, all.
+    kinds: Vec<Kind>,
     /// How many turns, programs and scheduled jobs to run.
     #[arg(long, default_value_t = 100_000, value_parser = clap::value_parser!(u32).range(200..))]
     count: u32,
@@ -37,13 +40,15 @@ pub fn run(binary: &Path, options: &Options) -> Result<()> {
     work::prepare(&server);
     server.restart()?;
 
+    let kinds = if options.kinds.is_empty() { Kind::value_variants() } else { &options.kinds };
+    let perform = |number: usize| work::perform(&server, kinds[number % kinds.len()], number);
     let names = GAUGES.iter().map(|gauge| gauge.name);
     table("Soak", &["Done", "Each second"].into_iter().chain(names).collect::<Vec<_>>());
     let mut samples = GAUGES.map(|_| Vec::new());
     let done_after = |batches: usize| options.count as usize * batches / BATCHES;
     for batch in 0..BATCHES {
         let (first, end, start) = (done_after(batch), done_after(batch + 1), Instant::now());
-        in_parallel(AT_ONCE, end - first, |number| work::perform(&server, first + number))?;
+        in_parallel(AT_ONCE, end - first, |offset| perform(first + offset))?;
         let mut cells = vec![end.to_string(), figure((end - first) as f64 / start.elapsed().as_secs_f64())];
         sleep(SETTLE);
         for (gauge, samples) in GAUGES.iter().zip(&mut samples) {

@@ -1,32 +1,49 @@
-//! The kinds of work in a soak, which take turns. Each is checked.
+//! The kinds of work in a soak. Each is checked.
 
 use anyhow::{Context, Result, ensure};
+use clap::ValueEnum;
 use serde_json::{Value, json};
 
 use crate::model::{GREETING, order};
 use crate::server::Server;
 
-type Work = fn(&Server, usize) -> Result<()>;
-
-const KINDS: [(&str, Work); 8] = [
-    ("a turn in a new session", |server, _| server.greet()),
-    ("a turn in the lasting session", lasting_turn),
-    ("a turn whose program writes a file", writing_turn),
-    ("a turn that runs a native program", |server, _| server.echo()),
-    ("a program", program),
-    ("a program that fails", failing_program),
-    ("a scheduled turn", |server, _| schedule(server, json!({"kind": "agentTurn", "message": "hi"}))),
-    ("a scheduled program", |server, _| schedule(server, json!({"kind": "program", "path": "watch.ts"}))),
-];
+#[derive(Debug, Clone, Copy, ValueEnum)]
+pub enum Kind {
+    /// A turn in a new session
+    NewTurn,
+    /// A turn in the one lasting session
+    LastingTurn,
+    /// A turn whose program writes a file
+    WritingTurn,
+    /// A turn that runs a native program
+    NativeTurn,
+    /// A program that reads CSV
+    Program,
+    /// A program that stages a change and fails
+    FailingProgram,
+    /// A job that runs a turn once
+    ScheduledTurn,
+    /// A job that runs a program once
+    ScheduledProgram,
+}
 
 pub fn prepare(server: &Server) {
     server.home.write("sales.csv", "city,amount\n".to_owned() + &"Lyon,1\n".repeat(100));
     server.home.write("watch.ts", "import fs from 'node:fs'; fs.statSync('sales.csv');");
 }
 
-pub fn perform(server: &Server, number: usize) -> Result<()> {
-    let (name, work) = KINDS[number % KINDS.len()];
-    work(server, number).with_context(|| format!("number {number}, {name}"))
+pub fn perform(server: &Server, kind: Kind, number: usize) -> Result<()> {
+    let result = match kind {
+        Kind::NewTurn => server.greet(),
+        Kind::LastingTurn => lasting_turn(server, number),
+        Kind::WritingTurn => writing_turn(server, number),
+        Kind::NativeTurn => server.echo(),
+        Kind::Program => program(server),
+        Kind::FailingProgram => failing_program(server),
+        Kind::ScheduledTurn => schedule(server, json!({"kind": "agentTurn", "message": "hi"})),
+        Kind::ScheduledProgram => schedule(server, json!({"kind": "program", "path": "watch.ts"})),
+    };
+    result.with_context(|| format!("number {number}, {kind:?}"))
 }
 
 fn lasting_turn(server: &Server, number: usize) -> Result<()> {
@@ -48,14 +65,13 @@ fn writing_turn(server: &Server, number: usize) -> Result<()> {
     Ok(std::fs::remove_file(path)?)
 }
 
-fn program(server: &Server, _: usize) -> Result<()> {
+fn program(server: &Server) -> Result<()> {
     let rows = server.run("import { csv } from 'moltbot'; console.log(csv.read('sales.csv').length)")?;
     ensure!(rows.trim() == "100", "it gave {rows:?}");
     Ok(())
 }
 
-/// It leaves a staged change to be cleared away.
-fn failing_program(server: &Server, _: usize) -> Result<()> {
+fn failing_program(server: &Server) -> Result<()> {
     let result = server.run("require('fs').writeFileSync('sales.csv', ''); throw new Error('on purpose')");
     ensure!(
         result.as_ref().is_err_and(|error| error.to_string().contains("on purpose")),
