@@ -114,7 +114,11 @@ impl Outgoing {
     }
 }
 
-async fn follow<F: Format>(response: Response, draft: &mut Draft<'_>, idle: Duration) -> Result<(), Failure> {
+pub(crate) async fn follow<F: Format>(
+    response: Response,
+    draft: &mut Draft<'_>,
+    idle: Duration,
+) -> Result<(), Failure> {
     let mut received = 0;
     let bytes = response.bytes_stream().map(|chunk| {
         let chunk = chunk.map_err(|error| io::Error::other(error.without_url()))?;

@@ -15,6 +15,8 @@ mod embeddings;
 mod error;
 mod failover;
 mod failure;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod gemini;
 mod history;
 mod http;

@@ -6,6 +6,13 @@
 
 pub mod calls;
 mod exec;
+#[cfg(fuzzing)]
+pub mod fuzzing {
+    //! What the fuzzer needs of this crate's private parts.
+    pub use crate::exec::parse;
+    pub use crate::pool::receive;
+    pub use crate::wire::FromWorker;
+}
 mod glue;
 mod js;
 mod moonbit;

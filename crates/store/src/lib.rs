@@ -13,6 +13,11 @@ pub mod devices;
 mod disk;
 pub mod errands;
 mod error;
+#[cfg(fuzzing)]
+pub mod fuzzing {
+    //! What the fuzzer needs of this crate's private parts.
+    pub use crate::transcript::{Record, Transcript};
+}
 pub mod grants;
 pub mod inbox;
 mod index;

@@ -30,7 +30,7 @@ pub type Json = Arc<RawValue>;
 /// What a line adds to the session.
 #[derive(Debug, Clone, Serialize)]
 #[serde(tag = "type", rename_all = "snake_case", rename_all_fields = "camelCase")]
-pub(crate) enum Record {
+pub enum Record {
     Message {
         message: Json,
         /// Names the accepted message that this is, so that a restart does not store it again.
@@ -52,7 +52,7 @@ pub(crate) enum Record {
 }
 
 #[derive(Debug)]
-pub(crate) struct Transcript {
+pub struct Transcript {
     path: PathBuf,
     /// Where the last whole line that has been read ends.
     length: u64,

@@ -14,6 +14,8 @@ mod syntax;
 
 use self::shell::Shell;
 use self::streams::Io;
+#[cfg(fuzzing)]
+pub use self::syntax::parse;
 use crate::calls::Fault;
 use crate::run::{CommandLine, Limits, Program};
 use crate::wire::End;

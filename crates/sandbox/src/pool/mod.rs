@@ -21,6 +21,8 @@ use self::cache::Cache;
 use self::launcher::Launcher;
 use self::modules::Turns;
 use self::process::Worker;
+#[cfg(fuzzing)]
+pub use self::process::receive;
 use self::stopwatch::Stopwatch;
 use crate::run::{Failure, Host, Kind, Limits, MAX_SOURCE_BYTES, Outcome, Program};
 
