@@ -35,8 +35,8 @@ struct Load {
 }
 
 enum Target {
-    AtMostZeroClaw(f64),
-    AtLeastZeroClaw(f64),
+    MostOfZeroClaw(f64),
+    LeastOfZeroClaw(f64),
     AtMost(f64),
 }
 
@@ -57,11 +57,11 @@ pub fn run(binary: &Path, peers: &[Product], scale: Scale) -> Result<()> {
             .chain(judged)
             .collect::<Vec<_>>());
     };
-    print("Warm start to first reply, ms", Target::AtMostZeroClaw(0.5), |of| of.start);
-    print("Memory at rest, all processes, MB", Target::AtMostZeroClaw(0.4), |of| of.memory);
-    print("A turn, ms", Target::AtMostZeroClaw(0.4), |of| of.turn);
-    print("A turn that runs a native `echo`, ms", Target::AtMostZeroClaw(0.5), |of| of.echo);
-    print("Turns a second, 16 sessions at once", Target::AtLeastZeroClaw(3.0), |of| of.load.per_second);
+    print("Warm start to first reply, ms", Target::MostOfZeroClaw(0.5), |of| of.start);
+    print("Memory at rest, all processes, MB", Target::MostOfZeroClaw(0.4), |of| of.memory);
+    print("A turn, ms", Target::MostOfZeroClaw(0.4), |of| of.turn);
+    print("A turn that runs a native `echo`, ms", Target::MostOfZeroClaw(0.5), |of| of.echo);
+    print("Turns a second, 16 sessions at once", Target::LeastOfZeroClaw(3.0), |of| of.load.per_second);
     print("Turns that failed in that time", Target::AtMost(0.0), |of| of.load.failed as f64);
     print("Model request for \"hi\", KB", Target::AtMost(12.0), |of| of.request);
 
@@ -127,10 +127,10 @@ impl Target {
             None => "needs `--zeroclaw`".to_owned(),
         };
         match *self {
-            Self::AtMostZeroClaw(most) => {
+            Self::MostOfZeroClaw(most) => {
                 [format!("at most {most}x ZeroClaw"), against(&|ratio| ratio <= most)]
             }
-            Self::AtLeastZeroClaw(least) => {
+            Self::LeastOfZeroClaw(least) => {
                 [format!("at least {least}x ZeroClaw"), against(&|ratio| ratio >= least)]
             }
             Self::AtMost(most) => [format!("at most {most}"), verdict(ours <= most)],
