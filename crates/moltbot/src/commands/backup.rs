@@ -10,8 +10,7 @@ use moltbot_backup::{Options, Report};
 use moltbot_broker::explain_file;
 use moltbot_config::Config;
 use moltbot_gateway::Running;
-use moltbot_policy::{Access, Grant, Principal, Verdict};
-use moltbot_store::grants::{self, StoredGrant};
+use moltbot_policy::{Access, Principal, Verdict};
 use tokio::task::spawn_blocking;
 
 use crate::records::{local_time, one_line, print, print_json, show_path};
@@ -104,8 +103,7 @@ async fn create(config: Arc<Config>, output: Option<PathBuf>) -> anyhow::Result<
 }
 
 async fn can_read(agents: &Agents, agent: &str, file: &Path) -> anyhow::Result<bool> {
-    let stored: Vec<StoredGrant<Grant>> = grants::list(agents.broker().database(), Some(agent)).await?;
-    let lasting: Vec<_> = stored.into_iter().map(|stored| stored.grant).collect();
+    let lasting = agents.broker().lasting_grants(agent, None).await?;
     let policy = agents.policy(Some(agent), Principal::Owner).await?;
     Ok(explain_file(&policy, Access::Read, file, &lasting).1.verdict == Verdict::Allow)
 }

@@ -10,7 +10,6 @@ use moltbot_broker::{explain_file, native};
 use moltbot_config::Config;
 use moltbot_policy::net::{Purpose, Target};
 use moltbot_policy::{Access, Decision, Grant, Policy, Principal};
-use moltbot_store::grants;
 use serde_json::json;
 use url::Url;
 
@@ -79,8 +78,7 @@ pub async fn run(args: Args, config: Config) -> anyhow::Result<ExitCode> {
     let agents = Agents::open(config.clone()).await?;
     let policy =
         agents.policy(Some(&agent.id), if guest { Principal::Guest } else { Principal::Owner }).await?;
-    let lasting = grants::list(agents.broker().database(), Some(&agent.id)).await?;
-    let lasting: Vec<Grant> = lasting.into_iter().map(|stored| stored.grant).collect();
+    let lasting = agents.broker().lasting_grants(&agent.id, None).await?;
 
     let (request, Decision { verdict, reason, grant }) = decide(request, &policy, &lasting)?;
     let remedy = grant.map(|grant| (grant.describe(policy.places()), grant.as_rule(policy.places())));
