@@ -112,8 +112,5 @@ impl Packer {
 
 /// For those who unzip a single file. Zip's times are local, and from 1980 to 2107.
 fn zip_time(time: SystemTime) -> Option<DateTime> {
-    let time = TimeZone::system().to_datetime(Timestamp::try_from(time).ok()?);
-    let [month, day, hour, minute, second] =
-        [time.month(), time.day(), time.hour(), time.minute(), time.second()].map(i8::cast_unsigned);
-    DateTime::from_date_and_time(time.year().try_into().ok()?, month, day, hour, minute, second).ok()
+    TimeZone::system().to_datetime(Timestamp::try_from(time).ok()?).try_into().ok()
 }
