@@ -32,7 +32,7 @@ pub(crate) struct RunState(Mutex<Seen>);
 struct Seen {
     /// What the model has written to granted hosts, which may say it back. In lower case.
     sent: String,
-    has_sent_link: bool,
+    has_stopped_learning: bool,
     file_bytes: usize,
 }
 
@@ -59,8 +59,7 @@ impl Gate {
         let Some(session) = self.caller.session.as_deref().filter(|_| self.heeds_marks()) else { return };
         let content = content.get(..MAX_TEXT_BYTES).unwrap_or(content);
         let seen = self.seen();
-        let is_learning = !seen.has_sent_link && seen.sent.len() <= MAX_SENT_BYTES;
-        if is_learning && !content.iter().take(1024).any(|byte| *byte == 0) {
+        if !seen.has_stopped_learning && !content.iter().take(1024).any(|byte| *byte == 0) {
             let text = String::from_utf8_lossy(content);
             self.broker
                 .remember(session, links_in(&text, base).filter(|link| !seen.sent.contains(link.host())));
@@ -69,14 +68,15 @@ impl Gate {
 
     /// Notes words of the model's that have left unread. No link to a host that they name is learned afterwards.
     pub fn expect_echo(&self, sent: &[u8]) {
-        let sent = sent.get(..=MAX_SENT_BYTES).unwrap_or(sent);
-        let text = percent_decode(sent).decode_utf8_lossy().to_lowercase();
         let mut seen = self.seen();
-        // Decoding can shrink a text that was cut to below the limit.
-        seen.has_sent_link |= sent.len() > MAX_SENT_BYTES || LINK_OPENINGS.iter().any(|it| text.contains(it));
-        if seen.sent.len() <= MAX_SENT_BYTES {
-            seen.sent += &text;
+        seen.has_stopped_learning |= sent.len() > MAX_SENT_BYTES;
+        if seen.has_stopped_learning {
+            return;
         }
+        let text = percent_decode(sent).decode_utf8_lossy().to_lowercase();
+        seen.sent += &text;
+        seen.has_stopped_learning =
+            seen.sent.len() > MAX_SENT_BYTES || LINK_OPENINGS.iter().any(|opening| text.contains(opening));
     }
 
     fn seen(&self) -> MutexGuard<'_, Seen> {
