@@ -3,22 +3,24 @@
 //! Every path passes the gate. What a batch saves is the rest: a folder is resolved, opened and compared with
 //! the rules once for all its files. A batch never asks the owner, since one search could raise a question for
 //! each guarded file; what no grant covers is refused.
+//!
+//! The overlay is locked for the checks alone, so that several batches can read the disk at once.
 
 use std::collections::HashMap;
-use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{self, Read};
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 
 use aho_corasick::AhoCorasick;
+use moltbot_policy::name_in;
 use rustix::io::Errno;
 
 use crate::broker::blocking;
 use crate::disk::{self, Stat};
-use crate::files::{Files, Link};
+use crate::files::{self, Files, Link};
 use crate::gate::{FolderReads, Gate, Halt};
-use crate::overlay::Resolved;
+use crate::overlay::{Listing, Resolved};
 use crate::{DirEntry, Error, Run};
 
 /// A batch ends once it holds this many, and the caller asks again for the rest.
@@ -37,7 +39,7 @@ type Source = (PathBuf, PathBuf);
 
 /// The folder of the latest file.
 struct Folder<'a> {
-    given: &'a OsStr,
+    given: &'a Path,
     resolved: Resolved,
     reads: FolderReads<'a>,
 }
@@ -46,10 +48,12 @@ impl Run {
     /// Lists the first of the folders, and as many more as make a batch.
     pub async fn read_dirs(&self, paths: Vec<String>) -> Result<Vec<Result<Vec<DirEntry>, Error>>, Error> {
         self.gate().load_grants().await?;
-        self.perform(move |overlay, gate| {
-            let (mut files, mut lists, mut entries) = (Files { overlay, gate }, Vec::new(), 0);
-            for path in &paths {
-                let list = unasked(gate, files.read_dir(path.as_ref()));
+        let run = self.clone();
+        blocking(move || {
+            let listings = Files { overlay: &mut *run.overlay()?, gate: run.gate() }.listings(&paths);
+            let (mut lists, mut entries) = (Vec::new(), 0);
+            for listing in listings {
+                let list = listing.and_then(|listing| Ok(files::entries(listing)?));
                 entries += list.as_ref().map_or(0, Vec::len);
                 lists.push(list);
                 if entries >= FULL_ENTRIES {
@@ -72,7 +76,6 @@ impl Run {
         self.gate().load_grants().await?;
         let run = self.clone();
         blocking(move || {
-            // The disk is read with the overlay unlocked, so that several batches can be read at once.
             let sources = Files { overlay: &mut *run.overlay()?, gate: run.gate() }.sources(&paths)?;
             let (mut heads, mut seen, mut folder) = (Heads::default(), Vec::new(), None);
             let needles = needles.and_then(|needles| AhoCorasick::new(needles).ok());
@@ -101,7 +104,7 @@ impl Run {
             run.gate().take_marks_of(given)?;
             let mut overlay = run.overlay()?;
             for (source, stat) in seen {
-                overlay.seen.entry(source).or_insert(Some(stat));
+                overlay.seen.note(source, Some(stat));
             }
             Ok(heads)
         })
@@ -110,6 +113,10 @@ impl Run {
 }
 
 impl<'a> Files<'a> {
+    fn listings(&mut self, paths: &[String]) -> Vec<Result<Listing, Error>> {
+        paths.iter().map(|path| unasked(self.gate, self.listing(path.as_ref()))).collect()
+    }
+
     fn sources(&mut self, paths: &'a [String]) -> Result<Vec<Result<Source, Error>>, Error> {
         self.check_room()?;
         let (gate, mut folder) = (self.gate, None);
@@ -118,13 +125,14 @@ impl<'a> Files<'a> {
 
     /// Fails unless the file may be read.
     fn source_in(&mut self, latest: &mut Option<Folder<'a>>, path: &'a Path) -> Result<Source, Halt> {
-        let (given, name) = path.parent().zip(path.file_name()).ok_or(Errno::INVAL)?;
-        let folder = match latest {
-            Some(folder) if folder.given == given.as_os_str() => folder,
-            _ => {
+        let name = latest.as_ref().and_then(|folder| name_in(folder.given, path));
+        let (folder, name) = match (latest, name) {
+            (Some(folder), Some(name)) => (folder, name),
+            (latest, _) => {
+                let (given, name) = path.parent().zip(path.file_name()).ok_or(Errno::INVAL)?;
                 let resolved = self.resolve(given, Link::Follow)?;
                 let reads = self.gate.reads_in(&resolved.path);
-                latest.insert(Folder { given: given.as_os_str(), resolved, reads })
+                (latest.insert(Folder { given, resolved, reads }), name)
             }
         };
         let path = folder.resolved.path.join(name);
@@ -138,13 +146,15 @@ impl<'a> Files<'a> {
 }
 
 /// Opens a file, through the folder of the latest one if it is the same.
-fn open_beside(latest: &mut Option<(OsString, OwnedFd)>, path: &Path) -> io::Result<(File, Stat)> {
-    let (folder, name) = path.parent().zip(path.file_name()).ok_or(Errno::ISDIR)?;
-    let (_, handle) = match latest {
-        Some(open) if open.0 == folder.as_os_str() => open,
-        _ => latest.insert((folder.into(), disk::parent(path)?.0)),
-    };
-    disk::open_in(handle, name)
+fn open_beside(latest: &mut Option<(PathBuf, OwnedFd)>, path: &Path) -> io::Result<(File, Stat)> {
+    if let Some((folder, handle)) = latest
+        && let Some(name) = name_in(folder, path)
+    {
+        return disk::open_in(handle, name);
+    }
+    let folder = path.parent().ok_or(Errno::ISDIR)?;
+    let (handle, name) = disk::parent(path)?;
+    disk::open_in(&latest.insert((folder.to_owned(), handle)).1, name)
 }
 
 /// Such text is searched once it has been converted, so its bytes say nothing.

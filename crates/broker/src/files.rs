@@ -11,7 +11,7 @@ use rustix::io::Errno;
 use crate::disk::{self, FileKind, Stat};
 use crate::error::Error;
 use crate::gate::{Gate, Halt};
-use crate::overlay::{self, Origin, Overlay, Resolved};
+use crate::overlay::{self, Listing, Origin, Overlay, Resolved};
 use crate::staging::Content;
 
 /// The most paths that one transaction may look at, which bounds its memory.
@@ -121,12 +121,12 @@ impl Files<'_> {
     }
 
     pub fn read_dir(&mut self, path: &Path) -> Outcome<Vec<DirEntry>> {
+        Ok(entries(self.listing(path)?)?)
+    }
+
+    pub fn listing(&mut self, path: &Path) -> Outcome<Listing> {
         let checked = self.check(path, Access::Read, Link::Follow, None)?;
-        let entries = self.overlay.list(&checked.path)?.into_iter();
-        Ok(entries
-            .map(|(name, kind)| DirEntry { name: name.to_string_lossy().into_owned(), kind })
-            .filter(|entry| !entry.name.starts_with(UNDO_FOLDER_PREFIX))
-            .collect())
+        Ok(self.overlay.listing(&checked.path)?)
     }
 
     pub fn read_link(&mut self, path: &Path) -> Outcome<PathBuf> {
@@ -382,6 +382,14 @@ impl Files<'_> {
         checked.existing()?;
         self.overlay.locate(&checked.path).map(|(source, _)| source).ok_or(Errno::NOENT)
     }
+}
+
+/// What a program is shown of a folder.
+pub(crate) fn entries(listing: Listing) -> io::Result<Vec<DirEntry>> {
+    Ok((listing.read()?.into_iter())
+        .map(|(name, kind)| DirEntry { name: name.to_string_lossy().into_owned(), kind })
+        .filter(|entry| !entry.name.starts_with(UNDO_FOLDER_PREFIX))
+        .collect())
 }
 
 pub(crate) fn shape_of(kind: FileKind) -> Shape {

@@ -39,6 +39,7 @@ mod project;
 mod remote;
 mod run;
 pub mod schedules;
+mod seen;
 pub mod sessions;
 mod shorten;
 mod staging;

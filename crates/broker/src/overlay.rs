@@ -4,7 +4,7 @@
 //! locker; a moved folder's is the place where it still lies. So moving or removing a tree edits one entry, and
 //! landing it is one rename.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::io;
 use std::path::{Component, Path, PathBuf};
@@ -13,6 +13,7 @@ use std::time::SystemTime;
 use rustix::io::Errno;
 
 use crate::disk::{self, FileKind, Stat};
+use crate::seen::Seen;
 use crate::vault::{Locker, Vault};
 
 /// Linux's own limits.
@@ -25,8 +26,7 @@ const MAX_DEPTH: usize = 256;
 #[derive(Debug)]
 pub(crate) struct Overlay {
     pub root: Entry,
-    /// Each source as the run first found it. A commit replaces nothing that has changed since.
-    pub seen: HashMap<PathBuf, Option<Stat>>,
+    pub seen: Seen,
     pub locker: Option<Locker>,
     pub staged_bytes: u64,
     vault: Vault,
@@ -63,6 +63,26 @@ pub(crate) struct Resolved {
     pub obstacle: Option<Errno>,
 }
 
+/// A folder's place on the disk and the run's changes to it, which can be read without holding the overlay.
+pub(crate) struct Listing {
+    source: PathBuf,
+    /// Each name with its source, or `None` if it is hidden.
+    changes: Vec<(OsString, Option<PathBuf>)>,
+}
+
+impl Listing {
+    pub fn read(self) -> io::Result<BTreeMap<OsString, FileKind>> {
+        let mut names: BTreeMap<_, _> = disk::list(&self.source)?.into_iter().collect();
+        for (name, source) in self.changes {
+            match source.as_deref().map(disk::stat).transpose()?.flatten() {
+                Some(stat) => names.insert(name, stat.kind),
+                None => names.remove(&name),
+            };
+        }
+        Ok(names)
+    }
+}
+
 impl Entry {
     pub fn new(source: PathBuf, origin: Origin) -> Self {
         Self { source, origin, mode: None, modified: None, children: BTreeMap::new() }
@@ -77,7 +97,7 @@ impl Overlay {
     pub fn new(vault: Vault) -> Self {
         Self {
             root: Entry::new("/".into(), Origin::Disk),
-            seen: HashMap::new(),
+            seen: Seen::default(),
             locker: None,
             staged_bytes: 0,
             vault,
@@ -159,6 +179,9 @@ impl Overlay {
 
     /// Where the content of a resolved path really is, and its entry if the run has touched it.
     pub fn locate(&self, path: &Path) -> Option<(PathBuf, Option<&Entry>)> {
+        if self.is_empty() && path.as_os_str() != "/" {
+            return Some((path.to_owned(), None));
+        }
         let mut entry = &self.root;
         let mut names = path.iter();
         names.next();
@@ -177,7 +200,7 @@ impl Overlay {
         let Some((source, entry)) = self.locate(path) else { return Ok(None) };
         let on_disk = disk::stat(&source)?;
         let (mode, modified) = entry.map_or((None, None), |entry| (entry.mode, entry.modified));
-        self.seen.entry(source).or_insert(on_disk);
+        self.seen.note(source, on_disk);
         Ok(on_disk.map(|stat| Stat {
             mode: mode.unwrap_or(stat.mode),
             modified: modified.unwrap_or(stat.modified),
@@ -186,15 +209,14 @@ impl Overlay {
     }
 
     pub fn list(&self, path: &Path) -> io::Result<BTreeMap<OsString, FileKind>> {
+        self.listing(path)?.read()
+    }
+
+    pub fn listing(&self, path: &Path) -> Result<Listing, Errno> {
         let (source, entry) = self.locate(path).ok_or(Errno::NOENT)?;
-        let mut names: BTreeMap<_, _> = disk::list(&source)?.into_iter().collect();
-        for (name, child) in entry.iter().flat_map(|entry| &entry.children) {
-            match child.as_ref().map(|child| disk::stat(&child.source)).transpose()?.flatten() {
-                Some(stat) => names.insert(name.clone(), stat.kind),
-                None => names.remove(name),
-            };
-        }
-        Ok(names)
+        let changes = (entry.iter().flat_map(|entry| &entry.children))
+            .map(|(name, child)| (name.clone(), child.as_ref().map(|child| child.source.clone())));
+        Ok(Listing { source, changes: changes.collect() })
     }
 
     /// The entry of a path that exists, made if the run has not touched it yet.

@@ -1,6 +1,6 @@
 //! Works out the steps that make the disk look like an overlay, and whether that would lose anyone's update.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
@@ -11,6 +11,7 @@ use crate::disk::{self, FileKind, Stat};
 use crate::error::Error;
 use crate::journal::{self, Journal, Place, Placed, Take, Touch};
 use crate::overlay::{Entry, Origin, Overlay};
+use crate::seen::Seen;
 use crate::vault::{self, Locker};
 
 #[derive(Debug, Default)]
@@ -39,7 +40,7 @@ struct Leaving {
 }
 
 struct Planner<'a> {
-    seen: &'a HashMap<PathBuf, Option<Stat>>,
+    seen: &'a Seen,
     locker: &'a mut Locker,
     leaving: BTreeMap<PathBuf, Leaving>,
     plan: Plan,
@@ -81,7 +82,7 @@ impl Planner<'_> {
                 }
                 Some(child) => self.arrive(child, &path, &occupied, occupant, folder.beside)?,
                 // A file of the same name that appeared meanwhile is not the one that the run removed.
-                None if occupant.is_some() && self.first_seen(&occupied).is_some() => {
+                None if occupant.is_some() && self.seen.get(&occupied).is_some() => {
                     self.leave(&occupied, occupant)?.displaced_at = Some(path);
                 }
                 None => {}
@@ -102,13 +103,13 @@ impl Planner<'_> {
         let stat = disk::stat(&entry.source)?.ok_or_else(|| conflict(path))?;
         let new_folder = entry.is_staged() && stat.kind == FileKind::Dir;
         let occupant_is = |kind| occupant.is_some_and(|occupant| occupant.kind == kind);
-        if new_folder && occupant_is(FileKind::Dir) && self.first_seen(occupied).is_none() {
+        if new_folder && occupant_is(FileKind::Dir) && self.seen.get(occupied).is_none() {
             // Someone else made the same folder.
             return self.folder(entry, Folder { path, source: occupied, beside: occupied });
         }
 
         let mut source = entry.source.clone();
-        let mut expected = self.first_seen(occupied);
+        let mut expected = self.seen.get(occupied);
         if let Origin::Appended { kept } = entry.origin
             && occupant_is(FileKind::File)
             && occupant != expected
@@ -153,7 +154,7 @@ impl Planner<'_> {
 
     /// Plans for something to leave its place, provided that it is as the run first saw it.
     fn leave(&mut self, source: &Path, now: Option<Stat>) -> Result<&mut Leaving, Error> {
-        if !unchanged(now, self.first_seen(source)) {
+        if !unchanged(now, self.seen.get(source)) {
             return Err(conflict(source));
         }
         self.leaving_entry(source)
@@ -211,7 +212,7 @@ impl Planner<'_> {
                         return Ok(false);
                     }
                     // The policy has checked only what the run saw, and only that may be lost.
-                    let seen = self.seen.get(path).copied().flatten();
+                    let seen = self.seen.get(path);
                     if !seen
                         .is_some_and(|seen| stat.unchanged(&seen) || leaving.moved && stat.kind == seen.kind)
                     {
@@ -239,10 +240,6 @@ impl Planner<'_> {
         self.plan.journal.touches.reverse();
         self.plan.changes.sort_by(|a, b| a.path.cmp(&b.path));
         Ok(self.plan)
-    }
-
-    fn first_seen(&self, source: &Path) -> Option<Stat> {
-        self.seen.get(source).copied().flatten()
     }
 }
 

@@ -203,7 +203,7 @@ impl Reversal {
     fn see_tree(&mut self, path: &Path) -> io::Result<()> {
         let Some((source, _)) = self.overlay.locate(path) else { return Ok(()) };
         disk::walk(&source, |path, stat| {
-            self.overlay.seen.insert(path.to_owned(), Some(*stat));
+            self.overlay.seen.renew(path, *stat);
             Ok(true)
         })
     }

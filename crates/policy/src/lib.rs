@@ -32,6 +32,7 @@ pub use grant::Grant;
 pub use guarded::Repositories;
 pub use instructions::{Instructions, MEMORY_FILE};
 pub use marked::Hazard;
+pub use pattern::name_in;
 pub use places::{Places, ReadLink};
 pub use plugin::Charter;
 pub use rules::{

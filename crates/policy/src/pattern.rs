@@ -81,6 +81,17 @@ pub(crate) fn below<'a>(base: &Path, path: &'a Path, case: Case) -> Option<&'a P
         .then_some(rest.as_path())
 }
 
+/// The name of `path`, if it is spelled as `folder` and one name more. This is far quicker than taking it apart.
+pub fn name_in<'a>(folder: &Path, path: &'a Path) -> Option<&'a OsStr> {
+    let folder = folder.as_os_str().as_bytes();
+    let rest = path.as_os_str().as_bytes().strip_prefix(folder)?;
+    let name = match folder.last()? {
+        b'/' => rest,
+        _ => rest.strip_prefix(b"/")?,
+    };
+    (!matches!(name, b"" | b"." | b"..") && !name.contains(&b'/')).then(|| OsStr::from_bytes(name))
+}
+
 /// Cuts both paths at the last slash up to which they are the same, as bytes compare far quicker than components.
 fn without_shared_folders<'a, 'b>(one: &'a Path, other: &'b Path) -> (&'a Path, &'b Path) {
     let (one, other) = (one.as_os_str().as_bytes(), other.as_os_str().as_bytes());
@@ -93,11 +104,29 @@ fn without_shared_folders<'a, 'b>(one: &'a Path, other: &'b Path) -> (&'a Path, 
 mod tests {
     use super::*;
 
-    #[test]
-    fn below_agrees_with_the_standard_library_however_paths_are_spelled() {
+    fn spellings() -> Vec<String> {
         let parts = ["", ".", "..", "a", "ab", "é"];
         let pairs = parts.iter().flat_map(|first| parts.map(|second| format!("{first}/{second}")));
-        let paths: Vec<_> = pairs.flat_map(|pair| parts.map(|third| format!("/{pair}/{third}"))).collect();
+        pairs.flat_map(|pair| parts.map(|third| format!("/{pair}/{third}"))).collect()
+    }
+
+    #[test]
+    fn a_name_in_a_folder_is_the_one_that_the_standard_library_finds() {
+        for path in spellings() {
+            for folder in (0..=path.len()).filter_map(|end| path.get(..end)) {
+                if let Some(name) = name_in(folder.as_ref(), path.as_ref()) {
+                    let path = Path::new(&path);
+                    assert_eq!(path.parent().zip(path.file_name()), Some((folder.as_ref(), name)));
+                }
+            }
+        }
+        assert_eq!(name_in("/a".as_ref(), "/a/é".as_ref()).unwrap(), "é");
+        assert_eq!(name_in("/".as_ref(), "/a".as_ref()).unwrap(), "a");
+    }
+
+    #[test]
+    fn below_agrees_with_the_standard_library_however_paths_are_spelled() {
+        let paths = spellings();
         for (base, path) in
             paths.iter().flat_map(|base| paths.iter().map(move |path| (base, Path::new(path))))
         {

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use super::{
     Access, FilePolicy, FileRequest, SYSTEM_FOLDERS, Shape, file_grants, is_state_folder, is_undo_folder,
 };
-use crate::pattern::{Case, Pattern, below};
+use crate::pattern::{Case, Pattern, below, name_in};
 use crate::{Grant, Reason, Verdict};
 
 /// A folder that may be read, and what could set one of its files apart.
@@ -44,9 +44,8 @@ impl ReadableFolder<'_> {
     /// Whether `file` is one of the folder's own, and may be read for the same [`reason`](Self::reason).
     /// If not, it needs a decision of its own.
     pub fn covers(&self, file: &Path) -> bool {
-        file.parent().zip(file.file_name()).is_some_and(|(folder, name)| {
-            folder.as_os_str() == self.path.as_os_str()
-                && !is_undo_folder(name)
+        name_in(&self.path, file).is_some_and(|name| {
+            !is_undo_folder(name)
                 && !is_state_folder(name)
                 && !self.named.iter().any(|named| named.eq_ignore_ascii_case(name))
                 && self.globs.iter().all(|(glob, matches_folder)| glob.matches(file) == *matches_folder)
