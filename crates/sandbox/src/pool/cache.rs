@@ -2,12 +2,13 @@
 //! made again if need be.
 
 use std::cmp::Reverse;
-use std::fs;
+use std::fs::{self, Metadata};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tempfile::NamedTempFile;
+use tokio::fs::File;
 use tokio::sync::{Mutex, MutexGuard};
 
 const PREFIX: &str = "quickjs-";
@@ -31,9 +32,11 @@ impl Cache {
         self.turn.lock().await
     }
 
-    /// Empty if there is none.
-    pub async fn read(&self) -> Vec<u8> {
-        tokio::fs::read(self.dir.join(FILE_NAME)).await.unwrap_or_default()
+    /// The engine and its length, if there is one.
+    pub async fn open(&self) -> Option<(File, u64)> {
+        let file = File::open(self.dir.join(FILE_NAME)).await.ok()?;
+        let length = file.metadata().await.ok().filter(Metadata::is_file)?.len();
+        Some((file, length))
     }
 
     pub async fn write(&self, engine: Vec<u8>) {

@@ -5,6 +5,7 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use bytes::Buf;
+use tokio::fs::File;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, ChildStdin, ChildStdout, Command};
 use tokio::time::timeout;
@@ -17,6 +18,7 @@ use crate::wire::{self, FromWorker, ToWorker};
 /// Compiling the engine takes about a second, so this allows for a very slow machine.
 const START_TIME: Duration = Duration::from_secs(120);
 const MAX_ENGINE_BYTES: usize = 64 << 20;
+const ENGINE_PIECE_BYTES: usize = 256 << 10;
 #[cfg(target_os = "linux")]
 const PIPE_BYTES: usize = 1 << 20;
 const LAST_WORDS_BYTES: u64 = 1024;
@@ -69,13 +71,25 @@ impl Worker {
 
     /// This is the only moment at which a worker may fill the cache: it has not seen any program yet.
     async fn greet(&mut self, cache: &Cache) -> io::Result<()> {
-        send(&mut self.stdin, &ToWorker::Start, &cache.read().await).await?;
+        match cache.open().await {
+            Some((engine, length)) => self.send_engine(engine, length).await?,
+            None => send(&mut self.stdin, &ToWorker::Start, &[]).await?,
+        }
         let (FromWorker::Ready, engine) = receive(&mut self.stdout, MAX_ENGINE_BYTES).await? else {
             return Err(out_of_turn());
         };
         if !engine.is_empty() {
             cache.write(engine).await;
         }
+        Ok(())
+    }
+
+    /// Sends it in pieces, so that the worker reads while this process does, and no copy is held here.
+    async fn send_engine(&mut self, engine: File, length: u64) -> io::Result<()> {
+        self.stdin.write_all(&wire::head(&ToWorker::Start, length as usize)?).await?;
+        // A file that is cut short meanwhile fails its checksum, and leaves no worker waiting.
+        let body = engine.chain(tokio::io::repeat(0)).take(length);
+        tokio::io::copy_buf(&mut BufReader::with_capacity(ENGINE_PIECE_BYTES, body), &mut self.stdin).await?;
         Ok(())
     }
 
