@@ -25,11 +25,12 @@ use crate::{DirEntry, Error, Run};
 
 /// A batch ends once it holds this many, and the caller asks again for the rest.
 const FULL_ENTRIES: usize = 50_000;
+const FULL_BYTES: usize = 8 << 20;
 
 /// The starts of some files.
 #[derive(Debug, Default)]
 pub struct Heads {
-    /// For each file, how many of `bytes` are its own.
+    /// For each of the first files, how many of `bytes` are its own.
     pub lengths: Vec<Result<usize, Error>>,
     pub bytes: Vec<u8>,
 }
@@ -65,7 +66,8 @@ impl Run {
         .await
     }
 
-    /// Reads at most `length` bytes of each file. A link at the end of a path is not followed.
+    /// Reads at most `length` bytes of the first of the files, and of as many more as make a batch. A link at the end
+    /// of a path is not followed.
     /// A shorter file that holds none of the `needles` is given as empty, which spares a search most of its copying.
     pub async fn read_heads(
         &self,
@@ -100,6 +102,9 @@ impl Run {
                     seen.push((source, stat));
                     Ok(head.len())
                 }));
+                if heads.bytes.len() >= FULL_BYTES {
+                    break;
+                }
             }
             run.gate().take_marks_of(given)?;
             let mut overlay = run.overlay()?;

@@ -10,9 +10,9 @@ use schemars::{JsonSchema, Schema};
 use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 
-/// The most paths that [`Call::ReadDirs`] answers for at once.
+/// The most paths that [`Call::ReadDirs`] or [`Call::ReadFiles`] answers for at once.
 pub const MAX_BATCH: usize = 512;
-/// How many files or folders a search asks for in one call, which is the most that [`Call::ReadFiles`] answers for.
+/// The fewest files or folders that a search asks for in one call, if it has as many.
 pub const PATHS_PER_BATCH: usize = 64;
 /// The most bytes of needles that [`Call::ReadFiles`] heeds.
 pub const MAX_NEEDLE_BYTES: usize = 2048;

@@ -1,7 +1,7 @@
 //! The calls that read many paths at once, each with a result of its own.
 
 use moltbot_broker::{Error, Heads, Run};
-use moltbot_sandbox::calls::{Answer, Fault, HEAD_BYTES, MAX_BATCH, MAX_NEEDLE_BYTES, PATHS_PER_BATCH};
+use moltbot_sandbox::calls::{Answer, Fault, HEAD_BYTES, MAX_BATCH, MAX_NEEDLE_BYTES};
 
 use super::entry;
 
@@ -18,7 +18,7 @@ pub(super) async fn read_files(
     mut paths: Vec<String>,
     needles: Option<Vec<Vec<u8>>>,
 ) -> Result<Answer, Error> {
-    paths.truncate(PATHS_PER_BATCH);
+    paths.truncate(MAX_BATCH);
     let needles =
         needles.filter(|all| all.iter().map(|one| one.len().max(1)).sum::<usize>() <= MAX_NEEDLE_BYTES);
     let Heads { lengths, bytes } = run.read_heads(paths, HEAD_BYTES, needles).await?;

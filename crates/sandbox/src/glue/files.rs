@@ -8,12 +8,14 @@ use std::ops::ControlFlow;
 use serde::de::DeserializeOwned;
 use serde_json::value::to_raw_value;
 
-use crate::calls::{Call, Fault, HEAD_BYTES, PATHS_PER_BATCH, Stat};
+use crate::calls::{Call, Fault, HEAD_BYTES, MAX_BATCH, PATHS_PER_BATCH, Stat};
 use crate::worker::Link;
 
 const PIECE_BYTES: usize = 1 << 20;
 /// How many batches the host reads while one is visited.
 const BATCHES_AHEAD: usize = 4;
+/// Each call wakes five threads, so batches grow with the work, as long as there are enough to share among the cores.
+const BATCHES_WANTED: usize = 16;
 
 #[derive(Clone, Copy)]
 pub struct Files<'a> {
@@ -55,24 +57,30 @@ impl<'a> Files<'a> {
         })
     }
 
-    /// Makes a call for each batch of the paths, and hands `take` the batch, its answer and its body, in order.
+    /// Makes a call for each batch of the paths, and hands `take` the batch, the results for its first paths and the
+    /// body. Each path gets one result, in order.
     pub fn in_batches<T: DeserializeOwned, B>(
         self,
         paths: &[String],
         call: impl Fn(Vec<String>) -> Call,
-        mut take: impl FnMut(&[String], T, Vec<u8>) -> ControlFlow<B>,
+        mut take: impl FnMut(&[String], Vec<T>, Vec<u8>) -> ControlFlow<B>,
     ) -> Result<ControlFlow<B>, Fault> {
-        let mut requests = paths.chunks(PATHS_PER_BATCH).map(|batch| {
-            Ok((batch, self.send(&call(batch.iter().map(|path| self.absolute(path)).collect()))?))
-        });
+        let send =
+            |batch: &[String]| self.send(&call(batch.iter().map(|path| self.absolute(path)).collect()));
+        let size = (paths.len() / BATCHES_WANTED).clamp(PATHS_PER_BATCH, MAX_BATCH / 2);
+        let mut requests = paths.chunks(size).map(|batch| Ok((batch, send(batch)?)));
         let mut pending: VecDeque<_> = requests.by_ref().take(BATCHES_AHEAD).collect::<Result<_, Fault>>()?;
         let mut flow = Ok(ControlFlow::Continue(()));
         // Every answer is received, wanted or not, so that none is left for the program to find.
         while let Some((batch, id)) = pending.pop_front() {
-            let answer = self.receive(id);
+            let answer = self.receive::<Vec<T>>(id);
             if matches!(flow, Ok(ControlFlow::Continue(()))) {
-                pending.extend(requests.next().transpose()?);
-                flow = answer.map(|(value, body)| take(batch, value, body));
+                // An answer ends early once it is large.
+                match answer.as_ref().ok().and_then(|(results, _)| batch.get(results.len()..)) {
+                    Some(rest @ [_, ..]) => pending.push_front((rest, send(rest)?)),
+                    _ => pending.extend(requests.next().transpose()?),
+                }
+                flow = answer.map(|(results, body)| take(batch, results, body));
             }
         }
         flow

@@ -48,27 +48,21 @@ pub fn walk(
                 }
             }
         }
-        while !folders.is_empty() {
-            let asked = mem::take(&mut folders);
-            let take = |batch: &[String], answers: Vec<Result<Vec<DirEntry>, Fault>>, _| {
-                // An answer ends early once it is large.
-                folders.extend(batch.iter().skip(answers.len()).cloned());
-                for (folder, answer) in batch.iter().cloned().zip(answers) {
-                    match answer {
-                        Ok(entries) => {
-                            seen += entries.len();
-                            listed.push((folder, entries));
-                        }
-                        Err(fault) => skipped.0.push((folder, fault)),
+        let take = |batch: &[String], answers: Vec<Result<Vec<DirEntry>, Fault>>, _| {
+            for (folder, answer) in batch.iter().cloned().zip(answers) {
+                match answer {
+                    Ok(entries) => {
+                        seen += entries.len();
+                        listed.push((folder, entries));
                     }
+                    Err(fault) => skipped.0.push((folder, fault)),
                 }
-                if seen > MAX_ENTRIES { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-            };
-            if files.in_batches(&asked, |paths| Call::ReadDirs { paths }, take)?.is_break() {
-                let message =
-                    format!("there are more than {MAX_ENTRIES} entries; start from a smaller folder");
-                return Err(Fault::new("EFBIG", message));
             }
+            if seen > MAX_ENTRIES { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        };
+        if files.in_batches(&folders, |paths| Call::ReadDirs { paths }, take)?.is_break() {
+            let message = format!("there are more than {MAX_ENTRIES} entries; start from a smaller folder");
+            return Err(Fault::new("EFBIG", message));
         }
     }
     Ok(())
