@@ -17,6 +17,8 @@ const MAX_SHARED_TEXTS: usize = 4096;
 /// A wide table shares texts in its first columns only, which bounds what is remembered.
 const MAX_SHARING_COLUMNS: usize = 64;
 const MAX_SHARED_BYTES: usize = 32;
+/// Beyond this many keys, finding a shape costs more than making it.
+const MAX_KEPT_SHAPES: usize = 32;
 
 /// A `JSValue`.
 type Raw = u64;
@@ -32,6 +34,9 @@ pub struct Rows<'a, 'vm> {
     width: u32,
     /// The atoms of the columns' names. Without them, rows are arrays.
     keys: Option<Vec<u32>>,
+    /// An array of objects with the first key, the first two, and so on. QuickJS keeps a shape only while an object
+    /// has it, so without these each row would build its own as it grew.
+    shapes: Value,
     /// For each column, the strings that earlier rows own.
     shared: Vec<Option<HashMap<Box<str>, Raw>>>,
     /// The address and size of the room in which a text waits to become a string.
@@ -63,7 +68,17 @@ impl Table for Rows<'_, '_> {
         let atom = |name: &str| {
             self.vm.lend(name.as_bytes(), |vm, at, len| ffi!(vm.JS_NewAtomLen(context, at, len)))
         };
-        self.keys = Some(names.map(atom).collect::<Result<_>>()?);
+        let keys: Vec<_> = names.map(atom).collect::<Result<_>>()?;
+        let (vm, null) = (&mut *self.vm, self.null);
+        let shapes = raw(vm, self.shapes)?;
+        for last in 0..keys.len().min(MAX_KEPT_SHAPES) {
+            let object = ffi!(vm.JS_NewObject(context))?;
+            for &key in &keys[..=last] {
+                ffi!(vm.JS_DefinePropertyValue(context, object, key, null, ORDINARY))?;
+            }
+            ffi!(vm.JS_DefinePropertyValueUint32(context, shapes, last as u32, object, ORDINARY))?;
+        }
+        self.keys = Some(keys);
         Ok(())
     }
 
@@ -111,6 +126,7 @@ impl<'a, 'vm> Rows<'a, 'vm> {
             row: null,
             width: 0,
             keys: None,
+            shapes: vm.new_array(&[])?,
             shared: vec![Some(HashMap::new()); MAX_SHARING_COLUMNS],
             scratch: (vm.malloc(1)?, 1),
             vm,
@@ -145,7 +161,8 @@ impl<'a, 'vm> Rows<'a, 'vm> {
     }
 
     fn finish(self) -> Result<()> {
-        let Self { vm, context, keys, scratch, .. } = self;
+        let Self { vm, context, keys, shapes, scratch, .. } = self;
+        vm.free(shapes)?;
         keys.into_iter().flatten().try_for_each(|key| ffi!(vm.JS_FreeAtom(context, key)))?;
         ffi!(vm.wasm_free(scratch.0))
     }
