@@ -1,5 +1,6 @@
-//! jq filters, on jaq. `prelude.jq`, [`rewrite`] and [`plain`] bring it closer to jq where the two differ.
+//! jq filters, on jaq. `prelude.jq`, [`rewrite`], [`patterns`] and [`plain`] bring it closer to jq where the two differ.
 
+mod patterns;
 mod pieces;
 mod rewrite;
 mod stages;
@@ -116,9 +117,12 @@ impl Filter {
             .chain(prelude)
             .collect::<Vec<_>>();
         defs.extend(main);
-        let own = native::run::<Data>(("_plain", native::v(0), |(_, value)| native::bome(Ok(plain(value)))));
+        let own = native::run::<Data>(("_plain", native::v(0), |(_, value)| native::bome(plain(value))));
+        let patterns = patterns::natives();
+        let replaced = patterns.each_ref().map(|(name, ..)| *name);
         let functions = jaq_core::funs()
-            .chain(jaq_std::funs())
+            .chain(jaq_std::funs().filter(|(name, ..)| !replaced.contains(name)))
+            .chain(patterns)
             .chain(jaq_json::funs())
             .chain([own, ("_room", native::v(1), room())]);
 
@@ -138,7 +142,7 @@ impl Filter {
     }
 
     pub fn run(&self, input: Val) -> impl Iterator<Item = Result<Val, Fault>> {
-        self.run_exactly(input).map(|output| output.map(plain))
+        self.run_exactly(input).map(|output| plain(output?).map_err(invalid))
     }
 
     fn run_exactly(&self, input: Val) -> impl Iterator<Item = Result<Val, Fault>> {
@@ -155,25 +159,33 @@ impl Filter {
 }
 
 /// The value as JSON can hold it and jq would write it: 2 for jaq's 2.0, and null for NaN.
-fn plain(mut value: Val) -> Val {
-    if has_float(&value) {
-        mend(&mut value);
+fn plain(mut value: Val) -> jaq_json::ValR {
+    if !is_plain(&value) {
+        mend(&mut value)?;
     }
-    value
+    Ok(value)
 }
 
-fn has_float(value: &Val) -> bool {
+fn is_plain(value: &Val) -> bool {
     match value {
-        Val::Arr(items) => items.iter().any(has_float),
-        Val::Obj(fields) => fields.values().any(has_float),
-        other => matches!(other, Val::Num(Num::Float(_))),
+        Val::Arr(items) => items.iter().all(is_plain),
+        Val::Obj(fields) => fields.iter().all(|(key, value)| matches!(key, Val::TStr(_)) && is_plain(value)),
+        other => !matches!(other, Val::Num(Num::Float(_))),
     }
 }
 
-fn mend(value: &mut Val) {
+fn mend(value: &mut Val) -> Result<(), jaq_json::Error> {
     match value {
-        Val::Arr(items) => Arc::make_mut(items).iter_mut().for_each(mend),
-        Val::Obj(fields) => Arc::make_mut(fields).values_mut().for_each(mend),
+        Val::Arr(items) => Arc::make_mut(items).iter_mut().try_for_each(mend)?,
+        Val::Obj(fields) => {
+            if let Some(key) = fields.keys().find(|key| !matches!(key, Val::TStr(_))) {
+                let key = shortened(&key.to_string());
+                return Err(jaq_json::Error::str(format!(
+                    "the object key {key} is not a string; use tostring"
+                )));
+            }
+            Arc::make_mut(fields).values_mut().try_for_each(mend)?;
+        }
         &mut Val::Num(Num::Float(number)) => {
             *value = match number {
                 _ if number.is_nan() => Val::Null,
@@ -183,6 +195,7 @@ fn mend(value: &mut Val) {
         }
         _ => {}
     }
+    Ok(())
 }
 
 /// Passes its input on. As the target of an assignment, it first makes a place in it for the key.

@@ -1,5 +1,10 @@
 # What jq has and jaq lacks, or does in another way. `_plain` and `_room` are defined in jq.rs.
 
+# For indexes and `%`. jq/rewrite.rs puts them in.
+def _down: if isnumber then floor else . end;
+def _up: if isnumber then ceil else . end;
+def _whole: if isnumber and . < 0 then ceil else _down end;
+
 def _tojson: tojson;
 def tojson: _plain | _tojson;
 def tostring: "\(_plain)";
@@ -9,7 +14,7 @@ def @json: tojson;
 # jaq's own yield every value that the text can be cut into, so a date would be five numbers.
 def _fromjson: fromjson;
 def fromjson: . as $text | [_fromjson] | if length == 1 then .[0] else error("\($text | tojson) is not one JSON value") end;
-def tonumber: if isnumber then . else (fromjson? | select(isnumber)) // error("\(tojson) cannot be parsed as a number") end;
+def tonumber: if isnumber then . else ((fromjson? // (strings | select(startswith(".")) | "0" + . | fromjson?)) | select(isnumber)) // error("\(tojson) cannot be parsed as a number") end;
 
 def _row(f; $separator):
   if type == "array" then . else error("\(type) cannot be formatted as a row, only an array can") end
@@ -58,6 +63,11 @@ def _rtrimstr($text): rtrimstr($text);
 def rtrimstr($text): if isstring then _rtrimstr($text) else . end;
 def scan($pattern; $flags): match($pattern; "g" + $flags) | if .captures == [] then .string else [.captures[].string] end;
 def scan($pattern): scan($pattern; "");
+
+def @base64d: tostring | . + ["", "", "==", "="][length % 4] | decode_base64;
+def _todateiso8601: todateiso8601;
+def todateiso8601: _down | _todateiso8601;
+def todate: todateiso8601;
 
 def leaf_paths: paths(scalars);
 def IN(values): . as $value | any(values; . == $value);

@@ -45,6 +45,10 @@ jq -c 'reduce .items[] as $item ({}; .[$item.name].total += $item.n), (def f: .n
 jq -c '.items | group_by(.n > 1), sort_by(-.n), unique_by(.n), max_by(.n), INDEX(.name), map(.n | IN(1, 2))' d.json
 jq -c 'to_entries[0], keys, [leaf_paths], with_entries(select(.key != "items")), ([{name: "a", value: 1}] | from_entries)' d.json
 jq -c '.title | test("表"), ascii_upcase, split(" "), gsub("a"; "b"), [scan("[a-z]")], @base64, @uri, length, .[0:1]' d.json
+jq -nc '"José 中文　x" | gsub("\\W"; ""), test("JOSÉ"; "i"), [splits("\\s")], [match("(?<han>\\p{Han})"; "g").offset], capture("(?<a>中)"), sub("é"; "e")'
+jq -nc '([1, 2, 3, 4] | .[length / 2], .[length / 2:], .[:1.5], (.[1:3] = [0]), del(.[:1])), .a[0:2], 5.5 % 2, -7 % 2'
+jq -nc '("aGk", "aGk=" | @base64d), (".5" | tonumber), (1700000000.5 | todate)'
+jq -n '{(1 + 1): 2}' 2> /dev/null || echo refused
 jq -c '.none.deep, .none[0], .items[9], (.none // 1), [.none[]?], (.none | length, ltrimstr("a")), (0 | todate)' d.json
 "#;
 
@@ -121,7 +125,7 @@ fn other_forms_and_streams_go_to_the_native_program() {
     let home = sample();
     check_against_real_programs(
         &home,
-        "cat -A a.txt\ngrep '\\(p\\)\\1' a.txt\nsort long.txt | grep 9 | head -1",
+        "cat -A a.txt\ngrep '\\(p\\)\\1' a.txt\nsort long.txt | grep 9 | head -1\njq '.title | test(\"a(?= )\")' d.json",
     );
     assert!(has_started_a_program(&home));
 }

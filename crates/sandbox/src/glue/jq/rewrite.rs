@@ -1,11 +1,13 @@
 //! Changes to a filter's syntax tree, for the parts of jaq that no definition can replace.
 //!
-//! jaq interpolates 2.0 where jq has 2, and does not assign below a key that is missing.
+//! jaq interpolates 2.0 where jq has 2, and takes no such number as an index. It does not slice null, or assign
+//! below a key that is missing.
 
 use std::mem;
 
 use jaq_core::load::lex::StrPart;
 use jaq_core::load::parse::{BinaryOp, Pattern};
+use jaq_core::ops::Math;
 use jaq_core::path::{Opt, Part, Path};
 
 type Term<'a> = jaq_core::load::parse::Term<&'a str>;
@@ -21,7 +23,7 @@ pub fn rewrite(term: &mut Term, is_target: bool) {
             for part in parts {
                 if let StrPart::Term(value) = part {
                     inner(value);
-                    *value = pipe(mem::take(value), None, Term::Call("_plain", Vec::new()));
+                    pass_through("_plain", value);
                 }
             }
         }
@@ -34,6 +36,10 @@ pub fn rewrite(term: &mut Term, is_target: bool) {
             use BinaryOp::{Assign, Update, UpdateAlt, UpdateMath};
             rewrite(left, is_target || matches!(operator, Assign | Update | UpdateMath(_) | UpdateAlt));
             inner(right);
+            if matches!(operator, BinaryOp::Math(Math::Rem)) {
+                pass_through("_whole", left);
+                pass_through("_whole", right);
+            }
         }
         Term::Fold(_, source, _, arguments) => arguments.iter_mut().chain([&mut **source]).for_each(inner),
         Term::TryCatch(body, catch) => catch.iter_mut().chain([body]).for_each(|term| inner(term)),
@@ -51,8 +57,10 @@ pub fn rewrite(term: &mut Term, is_target: bool) {
             inner(base);
             for (part, _) in parts.iter_mut() {
                 match part {
-                    Part::Index(key) => rewrite(key, false),
-                    Part::Range(from, to) => from.iter_mut().chain(to).for_each(|end| rewrite(end, false)),
+                    Part::Index(key @ Term::Str(..)) => rewrite(key, false),
+                    Part::Index(key) => *key = rounded("_down", mem::take(key)),
+                    Part::Range(None, None) => {}
+                    Part::Range(from, to) => *part = slice(from.take(), to.take()),
                 }
             }
             if is_target {
@@ -60,6 +68,28 @@ pub fn rewrite(term: &mut Term, is_target: bool) {
             }
         }
     }
+}
+
+/// Turns `[from:to]` into `[{start: from, end: to}]`, which is the same but for giving null of null.
+fn slice<'a>(from: Option<Term<'a>>, to: Option<Term<'a>>) -> Part<Term<'a>> {
+    let field = |(name, rounding, end): (_, _, Option<_>)| {
+        Some((Term::Str(None, vec![StrPart::Str(name)]), Some(rounded(rounding, end?))))
+    };
+    Part::Index(Term::Obj(
+        [("start", "_down", from), ("end", "_up", to)].into_iter().filter_map(field).collect(),
+    ))
+}
+
+fn rounded<'a>(rounding: &'a str, mut index: Term<'a>) -> Term<'a> {
+    rewrite(&mut index, false);
+    if !matches!(index, Term::Num(digits) if digits.parse::<usize>().is_ok()) {
+        pass_through(rounding, &mut index);
+    }
+    index
+}
+
+fn pass_through<'a>(filter: &'a str, term: &mut Term<'a>) {
+    *term = pipe(mem::take(term), None, Term::Call(filter, Vec::new()));
 }
 
 /// Turns `base[key]` into `key as $_key | base | _room($_key) | .[$_key]`.

@@ -28,6 +28,8 @@ const GRAMMAR: Grammar = Grammar {
 };
 /// These reach outside the filter, which only the native program can.
 const OUTSIDE: [&str; 7] = ["debug", "env", "halt", "halt_error", "localtime", "stderr", "strflocaltime"];
+/// Only its patterns have these.
+const LOOK_AROUND: [&str; 4] = ["(?=", "(?!", "(?<=", "(?<!"];
 
 pub struct Jq {
     /// Without the filter.
@@ -48,7 +50,9 @@ impl Tool for Jq {
         let mut arguments = GRAMMAR.parse(&others)?;
         let code = if arguments.operands.is_empty() { ".".to_owned() } else { arguments.operands.remove(0) };
         let mut words = code.split(|sign: char| !sign.is_alphanumeric() && !"_.$".contains(sign));
-        if words.any(|word| word.split('.').next().is_some_and(|name| OUTSIDE.contains(&name))) {
+        if words.any(|word| word.split('.').next().is_some_and(|name| OUTSIDE.contains(&name)))
+            || LOOK_AROUND.iter().any(|syntax| code.contains(syntax))
+        {
             return None;
         }
         Some(Self { filter: Filter::new(&code, variables).ok()?, arguments })
