@@ -61,7 +61,8 @@ function keysOf(rows: object[]): string[] {
 
 function cellOf(value: unknown): string {
   if (typeof value === "string") return value.toWellFormed();
-  if (value === null || value === undefined) return "";
+  // A row that lacks the column `constructor` inherits one.
+  if (value === null || value === undefined || typeof value === "function") return "";
   if (value instanceof Date) return value.toISOString();
   return typeof value === "object" ? JSON.stringify(value) : String(value).toWellFormed();
 }

@@ -170,7 +170,9 @@ function gridOf(rows: Row[]): Input[][] {
     for (const key of Object.keys(row)) keys.add(key);
   }
   const header = [...keys];
-  const body = (rows as Record<string, Input>[]).map((row) => header.map((key) => row[key]));
+  const body = (rows as Record<string, Input>[]).map((row) =>
+    header.map((key) => (Object.hasOwn(row, key) ? row[key] : null)),
+  );
   return [header.map((value) => ({ value, bold: true })), ...body];
 }
 

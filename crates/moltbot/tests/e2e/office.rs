@@ -191,6 +191,12 @@ fn any_text_stays_that_text_in_a_cell() {
 }
 
 #[test]
+fn a_row_that_lacks_a_column_inherits_nothing() {
+    let code = "xlsx.write('a.xlsx', {rows: [{a: 1}, {a: 2, constructor: 3}]}); return xlsx.read('a.xlsx')[0].rows[1][1] ?? null";
+    assert_eq!(evaluate(&home!(), code), Value::Null);
+}
+
+#[test]
 fn a_date_is_the_day_that_was_meant_in_any_zone() {
     let code = r#"
         xlsx.write("a.xlsx", { rows: [
