@@ -4,6 +4,7 @@ import type * as Api from "moltbot";
 import { bodyOf, callForJson, checkOptions } from "./natives.ts";
 
 const DECLARATION = '<?xml version="1.0" encoding="UTF-8" standalone="yes"?>\n';
+const SHAPE = "An element is { name, attributes, children }.";
 const NAME = /^[\p{L}_:][\p{L}\p{M}\p{N}_:.\u00b7-]*$/u;
 // biome-ignore lint/suspicious/noControlCharactersInRegex: XML forbids most of them.
 const IN_TEXT = /[&<>\x00-\x08\x0b-\x1f\ufffe\uffff]/g;
@@ -43,15 +44,19 @@ function collect(parent: Api.XmlElement, name: string, found: Api.XmlElement[], 
 }
 
 /** `names` holds those that have been checked, as a document repeats a few. */
-function write({ name, attributes = {}, children = [] }: Api.XmlInput, parts: string[], names: Set<string>) {
+function write(element: Api.XmlInput, parts: string[], names: Set<string>) {
+  const { name, attributes, children = [] } = element;
   let tag = `<${checked(name, names)}`;
+  if ((!attributes && "attrs" in element) || (!element.children && "text" in element))
+    throw new TypeError(`xml.stringify: <${name}> would lose its attrs or text. ${SHAPE}`);
   for (const key in attributes) {
     const value = attributes[key];
-    if (value === undefined) continue;
+    if (value === undefined || value === null) continue;
     tag += ` ${checked(key, names)}="${String(value).replace(IN_ATTRIBUTE, escaped)}"`;
   }
   parts.push(children.length === 0 ? `${tag}/>` : `${tag}>`);
   for (const child of children) {
+    if (child === undefined || child === null) continue;
     if (typeof child === "object") write(child, parts, names);
     else parts.push(String(child).replace(IN_TEXT, escaped));
   }
@@ -61,9 +66,7 @@ function write({ name, attributes = {}, children = [] }: Api.XmlInput, parts: st
 function checked(name: string, names: Set<string>): string {
   if (names.has(name)) return name;
   if (typeof name !== "string" || !NAME.test(name))
-    throw new TypeError(
-      `xml.stringify: ${JSON.stringify(name)} is no XML name. An element is { name, attributes, children }.`,
-    );
+    throw new TypeError(`xml.stringify: ${JSON.stringify(name)} is no XML name. ${SHAPE}`);
   names.add(name);
   return name;
 }

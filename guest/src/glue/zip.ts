@@ -5,7 +5,7 @@ import { Fault } from "../host.ts";
 import { asBuffer, Buffer } from "../node/buffer/buffer.ts";
 import { unlink, writeFile } from "../node/fs/files.ts";
 import { mkdir, readdir } from "../node/fs/folders.ts";
-import { lstat } from "../node/fs/metadata.ts";
+import { lstat, stat } from "../node/fs/metadata.ts";
 import { path as paths } from "../node/path.ts";
 import { absolute } from "../node/process/directory.ts";
 import { bytesOf, call, callForJson, checkOptions, fileOrBytes, read, save } from "./natives.ts";
@@ -78,8 +78,11 @@ function extract(
   }
 
   const look = (path: string) => lstat(path, { throwIfNoEntry: false });
+  const target = look(folder.replace(/(?<=.)\/+$/, ""));
+  if (target && !target.isDirectory() && !stat(folder, { throwIfNoEntry: false })?.isDirectory())
+    throw refusal("ENOTDIR", `${folder} is not a folder.`);
   // Most archives go to a new folder, which spares a host call for each entry.
-  const isEmpty = !look(root) || readdir(root).length === 0;
+  const isEmpty = !target || readdir(root).length === 0;
   const existing = (path: string) => (isEmpty ? undefined : look(path));
   // A link that is there already could lead anywhere.
   for (const path of folders)

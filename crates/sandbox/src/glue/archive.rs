@@ -3,14 +3,16 @@
 use std::io::{Cursor, Read, Write};
 
 use serde::{Deserialize, Serialize};
+use zip::read::ZipFileEntry;
 use zip::write::SimpleFileOptions;
 use zip::{ZipArchive, ZipWriter};
 
-use super::text::{self, NAME_ENCODING};
-use super::{MAX_OUTPUT, invalid};
+use super::{MAX_OUTPUT, invalid, text};
 use crate::calls::{Answer, Fault};
 
 const MAX_ENTRIES: usize = 100_000;
+const UNREADABLE_NAME: &str =
+    "a name in the archive cannot be read. Name its encoding, as in { encoding: \"gbk\" } or \"cp437\".";
 
 #[derive(Serialize, Deserialize)]
 pub struct Entry {
@@ -42,12 +44,14 @@ pub fn unpack(reading: &Reading, body: &[u8]) -> Result<Answer, Fault> {
     if archive.len() > MAX_ENTRIES {
         return Err(Fault::new("EFBIG", format!("the archive has more than {MAX_ENTRIES} entries")));
     }
+    let stored = (0..archive.len()).map(|index| archive.by_index_data(index).map_err(invalid));
+    let stored = stored.collect::<Result<Vec<_>, _>>()?;
+    let unmarked = stored.iter().filter(|entry| !is_marked_utf_8(entry)).map(ZipFileEntry::name_raw);
+    let encoding = reading.encoding.as_deref().filter(|label| !are_utf_8(unmarked, label));
     let mut entries = Vec::new();
-    for index in 0..archive.len() {
-        let entry = archive.by_index_data(index).map_err(invalid)?;
-        let name = name_of(entry.name_raw(), reading.encoding.as_deref())?;
+    for entry in stored {
         entries.push(Entry {
-            name,
+            name: name_of(&entry, encoding.filter(|_| !is_marked_utf_8(&entry)))?,
             size: entry.size().try_into().map_err(invalid)?,
             link: entry.is_symlink(),
         });
@@ -73,12 +77,28 @@ pub fn unpack(reading: &Reading, body: &[u8]) -> Result<Answer, Fault> {
     Ok(Answer::new(entries, contents))
 }
 
-/// Windows writes names in its own code page without saying which, and some of its tools write backslashes.
-fn name_of(raw: &[u8], encoding: Option<&str>) -> Result<String, Fault> {
-    let label = encoding.filter(|_| str::from_utf8(raw).is_err());
-    let name = text::decode(raw, label, "").map_err(|fault| match fault.code.as_str() {
-        "EILSEQ" => Fault::new(fault.code, format!("a name in the archive cannot be read. {NAME_ENCODING}")),
-        _ => fault,
-    })?;
+fn is_marked_utf_8(entry: &ZipFileEntry) -> bool {
+    const LANGUAGE_ENCODING: u16 = 1 << 11;
+    entry.flags().as_u16() & LANGUAGE_ENCODING != 0
+}
+
+/// Windows writes names in its own code page and macOS in UTF-8, and neither says so. An archive has one of the two.
+fn are_utf_8<'a>(names: impl Iterator<Item = &'a [u8]>, label: &str) -> bool {
+    let Ok(names) = names.map(str::from_utf8).collect::<Result<String, _>>() else { return false };
+    // 图片 in GBK is also ͼƬ in UTF-8, as many pairs of bytes are. Longer characters are no accident.
+    let has_pairs = text::encoding(label).is_ok_and(|encoding| !encoding.is_single_byte());
+    !has_pairs || names.is_ascii() || names.chars().any(|character| character.len_utf8() > 2)
+}
+
+/// Some tools for Windows write backslashes.
+fn name_of(entry: &ZipFileEntry, encoding: Option<&str>) -> Result<String, Fault> {
+    let name = match encoding {
+        // The format's own default, which no browser has.
+        Some(label) if label.eq_ignore_ascii_case("cp437") => entry.name().map_err(invalid)?,
+        _ => text::decode(entry.name_raw(), encoding, "").map_err(|fault| match fault.code.as_str() {
+            "EILSEQ" => Fault::new(fault.code, UNREADABLE_NAME),
+            _ => fault,
+        })?,
+    };
     Ok(name.replace('\\', "/"))
 }

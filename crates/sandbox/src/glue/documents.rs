@@ -1,4 +1,4 @@
-//! Text from HTML and PDF, and the difference between two texts.
+//! Text from PDF, and the difference between two texts.
 
 use std::panic;
 use std::time::Duration;
@@ -8,13 +8,11 @@ use serde::Deserialize;
 use similar::TextDiff;
 
 use super::invalid;
-use super::text::{self, DECODE_FIRST, NAME_ENCODING};
+use super::text::{self, DECODE_FIRST};
 use crate::calls::Fault;
 
 /// After this a comparison settles for a longer diff.
 const PATIENCE: Duration = Duration::from_secs(2);
-/// So wide that a paragraph stays on one line.
-const PAGE_WIDTH: usize = 100_000;
 
 #[derive(Deserialize)]
 pub struct Comparison {
@@ -25,12 +23,6 @@ pub struct Comparison {
     context: usize,
 }
 
-#[derive(Deserialize)]
-pub struct Page {
-    encoding: Option<String>,
-    links: bool,
-}
-
 pub fn diff(comparison: &Comparison, body: &[u8]) -> Result<Vec<u8>, Fault> {
     let (before, after) = body.split_at_checked(comparison.split).unwrap_or((body, &[]));
     let (before, after) =
@@ -38,14 +30,6 @@ pub fn diff(comparison: &Comparison, body: &[u8]) -> Result<Vec<u8>, Fault> {
     let diff = TextDiff::configure().timeout(PATIENCE).diff_lines(&*before, &*after);
     let mut unified = diff.unified_diff();
     Ok(unified.context_radius(comparison.context).header(&comparison.from, &comparison.to).to_string().into())
-}
-
-pub fn html_to_text(page: &Page, body: &[u8]) -> Result<Vec<u8>, Fault> {
-    let html = text::decode(body, page.encoding.as_deref(), NAME_ENCODING)?;
-    let config =
-        html2text::config::plain().link_footnotes(page.links).unicode_strikeout(false).allow_width_overflow();
-    let text = config.string_from_read(html.as_bytes(), PAGE_WIDTH).map_err(invalid)?;
-    Ok(text.lines().flat_map(|line| [line.trim_end(), "\n"]).collect::<String>().into())
 }
 
 pub fn pdf_to_text(body: &[u8]) -> Result<Vec<u8>, Fault> {

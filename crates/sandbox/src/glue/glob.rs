@@ -1,11 +1,11 @@
 //! Finds files by pattern, listing only the folders that could hold a match.
 
-use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use serde::Deserialize;
 
 use super::files::{Files, about};
 use super::invalid;
 use super::walk::{Entry, Skipped, walk};
+use super::wildcards::{self, Wildcards};
 use crate::calls::{Fault, FileKind};
 use crate::worker::Link;
 
@@ -38,18 +38,24 @@ pub struct Expansion {
 struct Finder<'a> {
     files: Files<'a>,
     selection: &'a Selection,
-    ignore: GlobSet,
-    only: GlobSet,
+    ignore: Wildcards,
+    only: Wildcards,
     found: Vec<(String, FileKind)>,
     skipped: Skipped,
 }
 
 pub fn glob(link: &Link, selection: &Selection) -> Result<Vec<u8>, Fault> {
     let mut finder = Finder::new(link, selection)?;
-    selection.patterns.iter().try_for_each(|pattern| finder.add_matches(pattern))?;
+    let mut found = Vec::new();
+    for pattern in &selection.patterns {
+        finder.add_matches(pattern)?;
+        found.extend(finder.take(|kind| match pattern.ends_with('/') {
+            true => kind == FileKind::Dir,
+            false => kind != FileKind::Dir || selection.folders,
+        }));
+    }
     finder.skipped.note(finder.files, "glob");
-    let wanted = |kind| kind != FileKind::Dir || selection.folders;
-    serde_json::to_vec(&sorted(finder.found, wanted)).map_err(invalid)
+    serde_json::to_vec(&sorted(found)).map_err(invalid)
 }
 
 /// The files for an archive.
@@ -72,7 +78,7 @@ impl Selection {
                 Err(fault) => return Err(about(path)(fault)),
             }
         }
-        let mut found = sorted(finder.found, |kind| kind == FileKind::File);
+        let mut found = sorted(finder.take(|kind| kind == FileKind::File));
         found.retain(|path| !named.contains(path));
         Ok(Expansion { named, found, skipped: finder.skipped })
     }
@@ -92,11 +98,19 @@ impl<'a> Finder<'a> {
         Ok(Self {
             files: Files { link, cwd: &selection.cwd },
             selection,
-            ignore: compile(ignore, selection.ignore_case)?,
-            only: compile(selection.only.iter().map(|pattern| anywhere(pattern)), selection.ignore_case)?,
+            ignore: Wildcards::new(ignore, selection.ignore_case)?,
+            only: Wildcards::new(
+                selection.only.iter().map(|pattern| anywhere(pattern)),
+                selection.ignore_case,
+            )?,
             found: Vec::new(),
             skipped: Skipped::default(),
         })
+    }
+
+    /// The paths that have been found since the last call, of the kinds that are wanted.
+    fn take(&mut self, wanted: impl Fn(FileKind) -> bool) -> Vec<String> {
+        self.found.drain(..).filter(|(_, kind)| wanted(*kind)).map(|(path, _)| path).collect()
     }
 
     fn add_matches(&mut self, pattern: &str) -> Result<(), Fault> {
@@ -111,24 +125,25 @@ impl<'a> Finder<'a> {
 
     fn add_below(&mut self, root: &str, pattern: &str) -> Result<(), Fault> {
         let Selection { dot, ignore_case, .. } = *self.selection;
-        let matcher = compile([pattern], ignore_case)?;
+        let matcher = Wildcards::new((pattern != "**").then_some(pattern), ignore_case)?;
         let deepest = if pattern.contains("**") { usize::MAX } else { pattern.split('/').count() };
-        let parts = || pattern.split('/').chain(self.selection.only.iter().map(String::as_str));
-        let dotted = parts().filter(|part| part.starts_with('.') || part.starts_with("{."));
-        let dotted = compile(dotted, ignore_case)?;
+        let patterns = self.selection.only.iter().map(String::as_str).chain([pattern]);
+        let parts: Vec<_> = patterns.flat_map(dotted_parts).collect();
+        let dotted = Wildcards::new(&parts, ignore_case)?;
         let is_hidden = |name: &str| match name {
-            ".git" => !parts().any(|part| part == name),
+            ".git" => !parts.contains(&name),
             _ => name.starts_with('.') && !dot && !dotted.is_match(name),
         };
         let start = root.len() + usize::from(!root.is_empty() && !root.ends_with('/'));
 
         let visit = |&Entry { path, name, kind, depth }: &Entry| {
             let below = path.get(start..).unwrap_or(path);
-            let is_in = |set: &GlobSet| !set.is_empty() && (set.is_match(path) || set.is_match(below));
+            let is_in = |set: &Wildcards| set.is_match(path) || set.is_match(below);
             if is_hidden(name) || is_in(&self.ignore) {
                 return false;
             }
-            if (pattern == "**" || matcher.is_match(below)) && (self.only.is_empty() || is_in(&self.only)) {
+            if (matcher.is_empty() || matcher.is_match(below)) && (self.only.is_empty() || is_in(&self.only))
+            {
                 self.found.push((path.to_owned(), kind));
             }
             depth < deepest
@@ -141,26 +156,20 @@ impl<'a> Finder<'a> {
     }
 }
 
-fn compile(patterns: impl IntoIterator<Item: AsRef<str>>, ignore_case: bool) -> Result<GlobSet, Fault> {
-    let mut set = GlobSetBuilder::new();
-    for pattern in patterns {
-        let mut glob = GlobBuilder::new(pattern.as_ref());
-        glob.literal_separator(true)
-            .backslash_escape(true)
-            .empty_alternates(true)
-            .case_insensitive(ignore_case);
-        set.add(glob.build().map_err(invalid)?);
-    }
-    set.build().map_err(invalid)
+/// The parts of a pattern that name a dot at the start of a name, within braces too.
+fn dotted_parts(pattern: &str) -> impl Iterator<Item = &str> {
+    let offers_dot = |part: &&str| part.starts_with('{') && (part.starts_with("{.") || part.contains(",."));
+    let alternatives = pattern.split(['/', '{', ',', '}']).filter(|_| pattern.contains('{'));
+    (pattern.split('/').chain(alternatives))
+        .filter(move |part| part.starts_with('.') || offers_dot(part))
+        .filter(|part| wildcards::is_valid(part))
 }
 
 fn tidy(path: &str) -> &str {
     if path == "." { "" } else { path.trim_start_matches("./") }
 }
 
-fn sorted(found: Vec<(String, FileKind)>, wanted: impl Fn(FileKind) -> bool) -> Vec<String> {
-    let mut paths: Vec<_> =
-        found.into_iter().filter(|(_, kind)| wanted(*kind)).map(|(path, _)| path).collect();
+fn sorted(mut paths: Vec<String>) -> Vec<String> {
     paths.sort();
     paths.dedup();
     paths

@@ -10,9 +10,11 @@ mod documents;
 pub mod files;
 mod glob;
 mod grep;
+mod html;
 pub mod jq;
 mod text;
 pub mod walk;
+mod wildcards;
 mod xml;
 mod yaml;
 
@@ -35,13 +37,13 @@ pub(crate) fn call(name: &str, params: Value, body: &[u8], link: &Link) -> Resul
         "grep" => grep::grep(link, &parse(params)?),
         "jq" => jq::outputs(&parse(params)?, body),
         "writeCsv" => csv::write(&parse(params)?, body),
-        "parseYaml" => yaml::parse(body),
+        "parseYaml" => yaml::parse(link, body),
         "writeYaml" => yaml::write(body),
         "parseXml" => xml::parse(parse(params)?, body),
         "pack" => archive::pack(&parse::<Vec<_>>(params)?, body),
         "unpack" => return archive::unpack(&parse(params)?, body),
         "diff" => documents::diff(&parse(params)?, body),
-        "htmlToText" => documents::html_to_text(&parse(params)?, body),
+        "htmlToText" => html::to_text(&parse(params)?, body),
         "pdfToText" => documents::pdf_to_text(body),
         _ => Err(crate::natives::unknown(name)),
     };

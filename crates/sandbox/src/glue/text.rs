@@ -24,7 +24,10 @@ pub fn encoding(label: &str) -> Result<&'static Encoding, Fault> {
 
 /// The number of the line that holds this byte.
 pub fn line_at(text: &str, offset: usize) -> usize {
-    1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count()
+    let bytes = text.as_bytes();
+    let ends_line =
+        |&at: &usize| bytes[at] == b'\n' || bytes[at] == b'\r' && bytes.get(at + 1) != Some(&b'\n');
+    1 + (0..offset.min(bytes.len())).filter(ends_line).count()
 }
 
 /// The advice for formats that take no `encoding` option.

@@ -1,6 +1,7 @@
 //! XML to a JSON tree, written as the events come. Entities cannot be declared, so nothing expands.
 
-use std::fmt::Display;
+use std::error::Error;
+use std::iter;
 
 use quick_xml::escape::resolve_xml_entity;
 use quick_xml::events::{BytesStart, Event};
@@ -26,19 +27,25 @@ pub fn parse(is_text: bool, body: &[u8]) -> Result<Vec<u8>, Fault> {
     let source = text::decode(body, label.as_deref(), DECODE_FIRST)?;
     let mut reader = Reader::from_str(&source);
     let mut tree = Tree::default();
-    let at = |offset: u64, why: &dyn Display| {
-        invalid(format!("line {}: {why}", line_at(&source, offset as usize)))
+    let at = |offset: u64, fault: Fault| {
+        invalid(format!("line {}: {}", line_at(&source, offset as usize), fault.message))
     };
     loop {
-        match reader.read_event().map_err(|error| at(reader.error_position(), &error))? {
+        match reader.read_event().map_err(|error| at(reader.error_position(), explained(error)))? {
             Event::Eof if tree.depth > 0 => {
                 return Err(invalid("the XML ends before its elements are closed"));
             }
             Event::Eof if tree.json.is_empty() => return Err(invalid("there is no XML element")),
             Event::Eof => return Ok(tree.json),
-            event => tree.add(event).map_err(|fault| at(reader.buffer_position(), &fault.message))?,
+            event => tree.add(event).map_err(|fault| at(reader.buffer_position(), fault))?,
         }
     }
+}
+
+/// The reader's errors keep the reason in their sources.
+fn explained(error: impl Error) -> Fault {
+    let causes = iter::successors(Some(&error as &dyn Error), |&error| error.source());
+    invalid(causes.map(ToString::to_string).collect::<Vec<_>>().join(": "))
 }
 
 fn declared_encoding(body: &[u8]) -> Option<String> {
@@ -60,7 +67,7 @@ impl Tree {
             }
             Event::Text(text) => self.text += &text.xml10_content(),
             Event::CData(text) => self.text += &text.xml10_content(),
-            Event::GeneralRef(name) => match name.resolve_char_ref().map_err(invalid)? {
+            Event::GeneralRef(name) => match name.resolve_char_ref().map_err(explained)? {
                 Some(character) => self.text.push(character),
                 None => {
                     let unknown = || invalid(format!("XML has no entity &{};", &*name));
@@ -89,13 +96,13 @@ impl Tree {
         push_quoted(&mut self.json, tag.name().0)?;
         self.json.extend_from_slice(b",\"attributes\":{");
         for attribute in tag.attributes() {
-            let attribute = attribute.map_err(invalid)?;
+            let attribute = attribute.map_err(explained)?;
             self.separate();
             push_quoted(&mut self.json, attribute.key.0)?;
             self.json.push(b':');
             push_quoted(
                 &mut self.json,
-                &attribute.normalized_value(XmlVersion::Implicit1_0).map_err(invalid)?,
+                &attribute.normalized_value(XmlVersion::Implicit1_0).map_err(explained)?,
             )?;
         }
         self.json.extend_from_slice(b"},\"children\":[");

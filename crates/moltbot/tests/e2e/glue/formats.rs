@@ -4,7 +4,7 @@ use std::os::unix::fs::symlink;
 
 use moltbot_testkit::home;
 
-use super::check;
+use super::{check, run};
 
 #[test]
 fn csv_reads_the_same_however_it_was_saved() {
@@ -31,6 +31,11 @@ fn csv_reads_the_same_however_it_was_saved() {
         fails(/utf-16le/, () => csv.parse(Buffer.from("a,b", "utf16le")));
         fails(/line 2 has 2 cells.*skipLines/, () => csv.parse(`Report\n${saved(";")}`));
         fails(/line 3 is never closed/, () => csv.parse('a,b\r\n\r\n1,"x\r\n2,y\r\n'));
+        fails(/line 2 is never closed/, () => csv.parse('a,b\n"x,1\ny,2\n"z",3\nw,4\n'));
+        same(csv.parse('a,b\n"x\n""y""" ,5" nail\n'), [{ a: 'x\n"y" ', b: '5" nail' }]);
+        fails(/line 3 has 3 cells/, () => csv.parse("a,b\r1,2\r1,2,3\r"));
+        same(csv.parse("1,5;2,5\n3,5;4,5", { header: false }), [["1,5", "2,5"], ["3,5", "4,5"]]);
+        same(csv.parse("1,2,a;b", { header: false }), [["1", "2", "a;b"]]);
         fails(/"a" twice/, () => csv.parse("a,a\n1,2"));
         fails(/"1.234" in column "a" on line 2.*decimal/, () => csv.parse("a;b\n1.234;x", { numbers: ["a"] }));
         fails(/not a number/, () => csv.parse("a\n1.5", { numbers: ["a"], decimal: "," }));
@@ -46,6 +51,7 @@ fn written_csv_keeps_text_as_text_and_reads_back() {
         const row = ["=1+1", "@x", "+A1", "\t=x", "-5", -5, null];
         same(csv.stringify([row]), "'=1+1,'@x,'+A1,'\t=x,-5,-5,\n");
         same(csv.stringify([["=1+1"]], { formulas: true, bom: true }), "\ufeff=1+1\n");
+        same(csv.stringify([{ a: 1 }, { constructor: 2 }]), "a,constructor\n1,\n,2\n");
         csv.write("new/out.tsv", [{ a: 1 }, { b: 2 }]);
         same(fs.readFileSync("new/out.tsv", "utf8"), "a\tb\n1\t\n\t2\n");
 
@@ -96,6 +102,12 @@ fn jq_takes_values_or_json() {
         fails(/2 outputs.*jq.all/, () => jq(".[]", [1, 2]));
         fails(/no filter nothing/, () => jq("nothing", 1));
         fails(/invalid filter: expected/, () => jq(".[", 1));
+        fails(/key 1 is not a string/, () => jq("map({(.id): .n})", [{ id: 1, n: "a" }]));
+        fails(/key 1 is not a string/, () => jq("{(.): 2} | tojson", 1));
+        same(jq(".[length / 2]", [1, 2, 3]), 2);
+        same(jq('[.[] | match("(?:(?<b>乙)|(甲))+").captures[].offset]', ["x甲乙"]), [2, 1]);
+        same(jq('.[0] | gsub(""; "-")', ["你好"]), "-你-好-");
+        fails(/look-around/, () => jq('.[0] | test("a(?=b)")', ["ab"]));
         fails(/not JSON/, () => jq(".", "{"));
         fails(/not available/, () => jq("now | localtime", null));
         "#,
@@ -112,6 +124,7 @@ fn yaml_and_xml_keep_their_meaning_and_refuse_bombs() {
         const value = { text: ["no", "1", "", "null", "a: b", "两\n行\n"], n: 1, none: null, empty: {} };
         same(yaml.parse(yaml.stringify(value)), value);
         same([yaml.parseAll("1\n---\n2"), yaml.parse("")], [[1, 2], null]);
+        same(yaml.parse("[2024_01, 0X1F, 0x1F]"), ["2024_01", "0X1F", 31]);
         fails(/parseAll/, () => yaml.parse("1\n---\n2"));
         const level = (n) => `a${n + 1}: &a${n + 1} [${Array(9).fill(`*a${n}`)}]`;
         fails(/too large or too complex/, () => yaml.parse(["a0: &a0 x", ...[...Array(12).keys()].map(level)].join("\n")));
@@ -125,10 +138,62 @@ fn yaml_and_xml_keep_their_meaning_and_refuse_bombs() {
         same(xml.text(xml.parse(Buffer.from('<?xml version="1.0" encoding="GBK"?><a>\xb1\xb1</a>', "latin1"))), "北");
         fails(/entity declarations/, () => xml.parse('<!DOCTYPE a [<!ENTITY x "xx">]><a>&x;</a>'));
         fails(/nested/, () => xml.parse("<a>".repeat(5000)));
-        fails(/line 2/, () => xml.parse("<a>\n</b>"));
+        fails(/line 2.*<\/a>.*<\/b>/, () => xml.parse("<a>\n</b>"));
+        same(xml.stringify({ name: "a", attributes: { b: null }, children: [undefined, "c", null] }, { declaration: false }), "<a>c</a>");
+        fails(/would lose/, () => xml.stringify({ name: "a", text: "hi" }));
         fails(/before its elements are closed/, () => xml.parse("<a><b/>"));
         fails(/no XML name/, () => xml.stringify({ name: "a><b" }));
         fails(/U\+0001/, () => xml.stringify({ name: "a", children: ["\x01"] }));
+        "#,
+    );
+}
+
+#[test]
+fn yaml_says_when_it_drops_a_tag() {
+    let home = home!();
+    let parse = |text: &str| run(&home, &format!("console.log(yaml.parse({text:?}).key)"));
+    let (tagged, plain) = (parse("key: !secret db"), parse("key: !!str db"));
+    assert!(
+        tagged.stderr.contains("tags were dropped") && tagged.stderr.contains("!secret"),
+        "{}",
+        tagged.stderr
+    );
+    assert_eq!([tagged.stdout, plain.stdout, plain.stderr], ["db\n", "db\n", ""]);
+}
+
+#[test]
+fn names_in_an_archive_are_read_in_the_encoding_that_is_named() {
+    check(
+        &home!(),
+        r#"
+        // Made with ASCII names, so that no entry is marked as UTF-8.
+        const unmarked = (...names) => {
+          const [raw, stand] = [names.map((name) => Buffer.from(name, "hex").toString("latin1")), (name, n) => `${n}`.padEnd(name.length, "~")];
+          const archive = zip.pack(Object.fromEntries(raw.map((name, n) => [stand(name, n), ""]))).toString("latin1");
+          return Buffer.from(raw.reduce((bytes, name, n) => bytes.replaceAll(stand(name, n), name), archive), "latin1");
+        };
+        const names = (archive, encoding) => zip.list(archive, { encoding }).map(({ name }) => name);
+        same(names(unmarked("cdbcc6ac"), "gbk"), ["图片"]);
+        same(names(unmarked("b1a8b8e6", "c4bfc2bc"), "gbk"), ["报告", "目录"]);
+        same(names(unmarked("e59bbee78987"), "gbk"), ["图片"]);
+        same(names(zip.pack({ Müller: "" }), "gbk"), ["Müller"]);
+        same(names(unmarked("4dc3bc6c6c6572"), "windows-1252"), ["Müller"]);
+        same(names(unmarked("4d816c6c6572"), "CP437"), ["Müller"]);
+        "#,
+    );
+}
+
+#[test]
+fn html_keeps_all_that_a_browser_shows() {
+    check(
+        &home!(),
+        r#"
+        const lines = (html) => htmlToText(html).split("\n").map((line) => line.match(/\w+/g)?.join(" ")).filter(Boolean);
+        same(lines("<table><caption>Bill</caption><tfoot><tr><td>Total<td>5<tbody><tr><td>Tea<td>5</table>"), ["Bill", "Tea 5", "Total 5"]);
+        same(lines("<dl><div><dt>Price</dt><dd>5</dd></div></dl>"), ["Price", "5"]);
+        same(lines("<ol><li>a</li><ol><li>b</ol><li>c</ol>"), ["1 a", "1 b", "2 c"]);
+        same(lines("<section>10</section><section>20</section>30<hr>40<select><option>50<option>60</select>"), ["10", "20", "30", "40", "50", "60"]);
+        same(htmlToText("<pre>a\n  &lt;b&gt;</pre>"), "a\n  <b>\n");
         "#,
     );
 }
@@ -150,6 +215,10 @@ fn archives_round_trip_and_stay_inside_their_folder() {
         fails(/overwrite/, () => zip.extract("a.zip", "out"));
         zip.extract("a.zip", "out", { overwrite: true });
         fails(/is a file or a link/, () => zip.extract("a.zip", "linked", { overwrite: true }));
+        fs.symlinkSync("nowhere", "dangling");
+        for (const target of ["a.zip", "a.zip/", "dangling"]) fails(/is not a folder/, () => zip.extract("a.zip", target));
+        fs.symlinkSync("out", "to-out");
+        same(zip.extract("a.zip", "to-out", { overwrite: true }).length, 2);
 
         const renamed = (name) => {
           const stand = "x".repeat(name.length);

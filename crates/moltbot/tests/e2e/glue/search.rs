@@ -35,6 +35,11 @@ fn patterns_choose_files() {
         same(glob("S*", { folders: true, ignoreCase: true }), ["src"]);
         same(glob("*", { cwd: "src" }), ["b.ts"]);
         same(glob(`${process.cwd()}/*.md`), [`${process.cwd()}/a.md`]);
+        same([glob("{src,.hidden}/**"), glob("{.hidden/d.ts,a.md}")], [[".hidden/d.ts", "src/b.ts"], [".hidden/d.ts", "a.md"]]);
+        same(glob("*/"), ["node_modules", "src"]);
+        for (const name of ["笔记.txt", "É\\xe9.txt"]) fs.writeFileSync(name, "");
+        for (const pattern of ["??.txt", "[笔书]记.*", "[!a-z]记.txt"]) same(glob(pattern), ["笔记.txt"]);
+        same(glob("é\\\\xe9.*", { ignoreCase: true }), ["É\\xe9.txt"]);
         fails(/unclosed/, () => glob("[a"));
         "#,
     );
@@ -90,6 +95,19 @@ fn many_files_and_large_ones_are_read_whole() {
         same(grep("needle", "many", { limit: 1 }).length, 1);
         await new Promise((resolve) => setTimeout(resolve, 1));
         "#,
+    );
+}
+
+#[test]
+fn a_batch_that_fills_before_its_end_loses_no_file_and_keeps_the_order() {
+    let home = home!();
+    for index in 0..2000 {
+        let filler = if (100..400).contains(&index) { 17_000 } else { 0 };
+        home.write(format!("many/{index:04}"), "filler\n".repeat(filler) + &format!("needle {index}"));
+    }
+    check(
+        &home,
+        r#"same(grep("needle", "many").map(({ text }) => text), Array.from({ length: 2000 }, (_, n) => `needle ${n}`));"#,
     );
 }
 

@@ -61,8 +61,11 @@ impl<'a> Sheet<'a> {
     pub fn next(&mut self, row: &mut StringRecord) -> Result<bool, Fault> {
         while self.reader.read_record(row).map_err(invalid)? {
             self.row_start = self.start + row.position().map_or(0, |position| position.byte() as usize);
-            if self.start + self.reader.position().byte() as usize == self.text.len() {
+            if self.row_end() == self.text.len() {
                 self.check_last_row()?;
+            }
+            if memchr::memchr2(b'\r', b'\n', row.as_slice().as_bytes()).is_some() {
+                self.check_long_cells(row)?;
             }
             if !is_blank(row) {
                 return Ok(true);
@@ -79,9 +82,27 @@ impl<'a> Sheet<'a> {
     /// The reader lets an open quote swallow the rest of the file, and so it would swallow a line more.
     fn check_last_row(&self) -> Result<(), Fault> {
         if reader(&format!("{}\nmore", self.row_onwards()), self.delimiter).records().count() < 2 {
-            return Err(invalid(format!("a quote in the row on line {} is never closed", self.line())));
+            return Err(self.open_quote());
         }
         Ok(())
+    }
+
+    /// An open quote also ends at one that opens a later cell. The rows between then make a cell that was never written so.
+    fn check_long_cells(&self, row: &StringRecord) -> Result<(), Fault> {
+        let mut rest = self.text.get(self.row_start..self.row_end()).unwrap_or_default();
+        for cell in row.iter().filter(|cell| cell.contains(['\r', '\n'])) {
+            let written = cell.trim_end_matches(' ').replace('"', "\"\"");
+            rest = rest.split_once(&written).ok_or_else(|| self.open_quote())?.1;
+        }
+        Ok(())
+    }
+
+    fn open_quote(&self) -> Fault {
+        invalid(format!("a quote in the row on line {} is never closed", self.line()))
+    }
+
+    fn row_end(&self) -> usize {
+        self.start + self.reader.position().byte() as usize
     }
 
     fn row_onwards(&self) -> &str {
@@ -136,11 +157,22 @@ fn declared_delimiter(text: &str) -> Option<(char, &str)> {
 /// The delimiter that splits the first row, and the most rows alike. Failing that, one that splits most rows
 /// alike: then the first is a title, and reading it as a header fails instead of giving one wide column.
 fn detect(text: &str) -> u8 {
+    // Without a header, `1,5;2,5` splits alike at either sign.
+    let first_row = split_line(text.trim_start()).0;
+    let is_decimal = |(at, _)| {
+        let (before, after) = (first_row.split_at(at).0, first_row.split_at(at + 1).1);
+        before.ends_with(|sign: char| sign.is_ascii_digit())
+            && after.starts_with(|sign: char| sign.is_ascii_digit())
+    };
+    let commas_are_decimal = first_row.match_indices(',').all(is_decimal);
     let fit = |delimiter: u8| {
         let rows = reader(text, delimiter).into_records().flatten().filter(|row| !is_blank(row));
         let widths: Vec<_> = rows.take(SAMPLE_ROWS).map(|row| row.len()).collect();
         let count = |width: usize| widths.iter().filter(|other| **other == width).count();
         match widths.first() {
+            Some(&first) if first > 1 && delimiter == b',' && commas_are_decimal => {
+                Some((true, count(first), 0))
+            }
             Some(&first) if first > 1 => Some((true, count(first), first)),
             _ => {
                 let usual =
