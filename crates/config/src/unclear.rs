@@ -88,6 +88,9 @@ fn stand_in(keys: &[&str]) -> (&'static str, Json) {
         ["mcp", "servers", name, _, ..] => {
             ("this server is off", json!({"mcp": {"servers": {name: {"enabled": false}}}}))
         }
+        ["policy", "messages", "deny", ..] | ["agents", _, _, "policy", "messages", "deny", ..] => {
+            ("the message tool sends nothing", json!({"policy": {"messages": {"deny": ["*"]}}}))
+        }
         ["plugins", ..] => ("all plugins are off", json!({"plugins": {"enabled": false}})),
         _ => {
             let all = json!({"deny": ["*"]});

@@ -97,7 +97,7 @@ impl Policy {
             spawn: spawn::SpawnPolicy::new(&rules, &places, read_link)?,
             nodes: rules.nodes.checked()?,
             lend: rules.lend.checked()?,
-            messages: rules.messages,
+            messages: rules.messages.checked()?,
             places: places.resolved(read_link),
             files,
             limits: rules.limits.or_default(),

@@ -5,8 +5,8 @@
 
 use serde::Deserialize;
 
-use crate::node::{listed, matches};
-use crate::{Decision, Grant, Policy, Principal, Reason};
+use crate::node::{has_inner_star, listed, matches};
+use crate::{Decision, Grant, Policy, Principal, Reason, RuleError};
 
 const ALLOW: &str = "policy.messages.allow";
 const DENY: &str = "policy.messages.deny";
@@ -56,6 +56,23 @@ impl Policy {
                 None => self.undecided(Reason::NoRule, needed),
             },
         }
+    }
+}
+
+impl MessageRules {
+    /// A denial that no chat can match would forbid nothing, and say nothing of it.
+    pub(crate) fn checked(self) -> Result<Self, RuleError> {
+        for rule in &self.deny {
+            let problem = if has_inner_star(rule) {
+                "may have a * only at its end"
+            } else if !rule.contains(':') && !rule.trim().ends_with('*') {
+                "names no chat: write APP:ID, or APP:* for all of an account's"
+            } else {
+                continue;
+            };
+            return Err(RuleError { key: DENY, rule: rule.clone(), problem: problem.to_owned() });
+        }
+        Ok(self)
     }
 }
 

@@ -25,6 +25,14 @@ fn a_rule_that_is_not_understood_closes_what_it_is_about() {
         assert!(!config.send_policy.allows("agent:main:main", "telegram", ChatType::Direct));
     }
 
+    for config in [
+        "{ policy: { messages: { deny: ['telegram'] } } }",
+        "{ agents: { list: [{ id: 'a', policy: { messages: { deny: ['*:42'] } } }] } }",
+    ] {
+        let config = closed(config, "the message tool sends nothing");
+        assert!(config.policy.messages.deny == ["*"] && has_tools(&config));
+    }
+
     let config = closed("{ mcp: { servers: { a: { toolFiltr: {} }, b: {} } } }", "this server is off");
     assert!(config.mcp.servers.values().map(|server| server.is_enabled()).eq([false, true]));
 
