@@ -5,7 +5,7 @@
 
 use serde::Deserialize;
 
-use crate::node::{has_inner_star, listed, matches};
+use crate::node::{listed, matches};
 use crate::{Decision, Grant, Policy, Principal, Reason, RuleError};
 
 const ALLOW: &str = "policy.messages.allow";
@@ -62,15 +62,16 @@ impl Policy {
 impl MessageRules {
     /// A denial that no chat can match would forbid nothing, and say nothing of it.
     pub(crate) fn checked(self) -> Result<Self, RuleError> {
-        for rule in &self.deny {
-            let problem = if has_inner_star(rule) {
-                "may have a * only at its end"
-            } else if !rule.contains(':') && !rule.trim().ends_with('*') {
-                "names no chat: write APP:ID, or APP:* for all of an account's"
-            } else {
-                continue;
-            };
-            return Err(RuleError { key: DENY, rule: rule.clone(), problem: problem.to_owned() });
+        let can_match = |rule: &str| match rule.strip_suffix('*') {
+            Some(start) => !start.contains('*') && !start.starts_with(':'),
+            None => {
+                !rule.contains('*')
+                    && rule.split_once(':').is_some_and(|(app, id)| !app.is_empty() && !id.is_empty())
+            }
+        };
+        if let Some(rule) = self.deny.iter().find(|rule| !can_match(rule.trim())) {
+            let problem = "names no chat: write APP:ID, or its start and then *".to_owned();
+            return Err(RuleError { key: DENY, rule: rule.clone(), problem });
         }
         Ok(self)
     }

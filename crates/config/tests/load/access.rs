@@ -27,10 +27,12 @@ fn a_rule_that_is_not_understood_closes_what_it_is_about() {
 
     for config in [
         "{ policy: { messages: { deny: ['telegram'] } } }",
+        "{ policy: { messages: { deny: ['telegram:'] } } }",
+        "{ policy: { messages: { deny: ['telegram:**'] } } }",
         "{ agents: { list: [{ id: 'a', policy: { messages: { deny: ['*:42'] } } }] } }",
     ] {
         let config = closed(config, "the message tool sends nothing");
-        assert!(config.policy.messages.deny == ["*"] && has_tools(&config));
+        assert!(config.default_agent().policy[0].messages.deny == ["*"] && has_tools(&config));
     }
 
     let config = closed("{ mcp: { servers: { a: { toolFiltr: {} }, b: {} } } }", "this server is off");
