@@ -47,7 +47,8 @@ function collect(parent: Api.XmlElement, name: string, found: Api.XmlElement[], 
 function write(element: Api.XmlInput, parts: string[], names: Set<string>) {
   const { name, attributes, children = [] } = element;
   let tag = `<${checked(name, names)}`;
-  if ((!attributes && "attrs" in element) || (!element.children && "text" in element))
+  const { attrs, text } = element as { attrs?: object; text?: unknown };
+  if ((attrs && !attributes && Object.keys(attrs).length > 0) || (text && !element.children))
     throw new TypeError(`xml.stringify: <${name}> would lose its attrs or text. ${SHAPE}`);
   for (const key in attributes) {
     const value = attributes[key];

@@ -44,14 +44,11 @@ pub fn unpack(reading: &Reading, body: &[u8]) -> Result<Answer, Fault> {
     if archive.len() > MAX_ENTRIES {
         return Err(Fault::new("EFBIG", format!("the archive has more than {MAX_ENTRIES} entries")));
     }
-    let stored = (0..archive.len()).map(|index| archive.by_index_data(index).map_err(invalid));
-    let stored = stored.collect::<Result<Vec<_>, _>>()?;
-    let unmarked = stored.iter().filter(|entry| !is_marked_utf_8(entry)).map(ZipFileEntry::name_raw);
-    let encoding = reading.encoding.as_deref().filter(|label| !are_utf_8(unmarked, label));
     let mut entries = Vec::new();
-    for entry in stored {
+    for index in 0..archive.len() {
+        let entry = archive.by_index_data(index).map_err(invalid)?;
         entries.push(Entry {
-            name: name_of(&entry, encoding.filter(|_| !is_marked_utf_8(&entry)))?,
+            name: name_of(&entry, reading.encoding.as_deref().filter(|label| !is_utf_8(&entry, label)))?,
             size: entry.size().try_into().map_err(invalid)?,
             link: entry.is_symlink(),
         });
@@ -77,17 +74,20 @@ pub fn unpack(reading: &Reading, body: &[u8]) -> Result<Answer, Fault> {
     Ok(Answer::new(entries, contents))
 }
 
-fn is_marked_utf_8(entry: &ZipFileEntry) -> bool {
-    const LANGUAGE_ENCODING: u16 = 1 << 11;
-    entry.flags().as_u16() & LANGUAGE_ENCODING != 0
-}
-
-/// Windows writes names in its own code page and macOS in UTF-8, and neither says so. An archive has one of the two.
-fn are_utf_8<'a>(names: impl Iterator<Item = &'a [u8]>, label: &str) -> bool {
-    let Ok(names) = names.map(str::from_utf8).collect::<Result<String, _>>() else { return false };
-    // 图片 in GBK is also ͼƬ in UTF-8, as many pairs of bytes are. Longer characters are no accident.
+/// Windows writes names in its own code page and macOS in UTF-8, and neither says so.
+fn is_utf_8(entry: &ZipFileEntry, label: &str) -> bool {
+    const MARKED_AS_UTF_8: u16 = 1 << 11;
+    let Ok(name) = str::from_utf8(entry.name_raw()) else { return false };
+    // 图片 in GBK is also ͼƬ in UTF-8. A longer character is no such accident, and nor is an accent within a word.
     let has_pairs = text::encoding(label).is_ok_and(|encoding| !encoding.is_single_byte());
-    !has_pairs || names.is_ascii() || names.chars().any(|character| character.len_utf8() > 2)
+    let has_accent = (name.as_bytes().array_windows()).any(|[one, next]| {
+        (one.is_ascii_alphabetic() || next.is_ascii_alphabetic()) && !(one | next).is_ascii()
+    });
+    entry.flags().as_u16() & MARKED_AS_UTF_8 != 0
+        || !has_pairs
+        || has_accent
+        || name.is_ascii()
+        || name.chars().any(|character| character.len_utf8() > 2)
 }
 
 /// Some tools for Windows write backslashes.

@@ -128,10 +128,10 @@ impl<'a> Finder<'a> {
         let matcher = Wildcards::new((pattern != "**").then_some(pattern), ignore_case)?;
         let deepest = if pattern.contains("**") { usize::MAX } else { pattern.split('/').count() };
         let patterns = self.selection.only.iter().map(String::as_str).chain([pattern]);
-        let parts: Vec<_> = patterns.flat_map(dotted_parts).collect();
-        let dotted = Wildcards::new(&parts, ignore_case)?;
+        let named = patterns.map(wildcards::dotted_names).collect::<Result<Vec<_>, _>>()?;
+        let dotted = Wildcards::new(named.iter().flatten(), ignore_case)?;
         let is_hidden = |name: &str| match name {
-            ".git" => !parts.contains(&name),
+            ".git" => !named.iter().any(|names| names.contains(name)),
             _ => name.starts_with('.') && !dot && !dotted.is_match(name),
         };
         let start = root.len() + usize::from(!root.is_empty() && !root.ends_with('/'));
@@ -154,15 +154,6 @@ impl<'a> Finder<'a> {
             root
         }))
     }
-}
-
-/// The parts of a pattern that name a dot at the start of a name, within braces too.
-fn dotted_parts(pattern: &str) -> impl Iterator<Item = &str> {
-    let offers_dot = |part: &&str| part.starts_with('{') && (part.starts_with("{.") || part.contains(",."));
-    let alternatives = pattern.split(['/', '{', ',', '}']).filter(|_| pattern.contains('{'));
-    (pattern.split('/').chain(alternatives))
-        .filter(move |part| part.starts_with('.') || offers_dot(part))
-        .filter(|part| wildcards::is_valid(part))
 }
 
 fn tidy(path: &str) -> &str {

@@ -10,8 +10,8 @@ use crate::calls::Fault;
 /// So wide that a paragraph stays on one line.
 const PAGE_WIDTH: usize = 100_000;
 /// What a browser sets on lines of its own, and the renderer would run together.
-const BLOCKS: &str = "address, article, aside, caption, center, details, dialog, fieldset, figcaption, figure, footer, \
-                      form, header, hgroup, legend, main, nav, optgroup, option, search, section, select, summary";
+const BLOCKS: &str = "address, article, aside, center, details, dialog, fieldset, figcaption, figure, footer, form, \
+                      header, hgroup, legend, main, nav, search, section, summary";
 
 #[derive(Deserialize)]
 pub struct Page {
@@ -53,6 +53,12 @@ fn simplify(document: &Document) {
             }
         }
     }
-    document.select(BLOCKS).rename("div");
-    document.select("hr").rename("br");
+    // The renderer parses it anew, and there a block's own name decides where the list items inside it end.
+    for block in document.select(BLOCKS).nodes() {
+        let lines = document.tree.new_element("div");
+        block.children().iter().for_each(|child| lines.append_child(child));
+        block.append_child(&lines);
+    }
+    document.select("caption, optgroup, option, select").rename("div");
+    document.select(":not(ul) > hr").rename("br");
 }

@@ -158,6 +158,13 @@ impl Filter {
     }
 }
 
+/// A worker goes on to other programs, which must not pay for this one's memory.
+impl Drop for Filter {
+    fn drop(&mut self) {
+        patterns::forget();
+    }
+}
+
 /// The value as JSON can hold it and jq would write it: 2 for jaq's 2.0, and null for NaN.
 fn plain(mut value: Val) -> jaq_json::ValR {
     if !is_plain(&value) {

@@ -1,6 +1,8 @@
 # What jq has and jaq lacks, or does in another way. `_plain` and `_room` are defined in jq.rs.
 
-# For indexes and `%`. jq/rewrite.rs puts them in.
+# For slices and `%`. jq/rewrite.rs puts them in.
+def _no_object: if isobject then error("an object cannot be sliced") else . end;
+def _unless_object: select(isobject | not);
 def _down: if isnumber then floor else . end;
 def _up: if isnumber then ceil else . end;
 def _whole: if isnumber and . < 0 then ceil else _down end;

@@ -35,10 +35,8 @@ pub fn parse(link: &Link, body: &[u8]) -> Result<Vec<u8>, Fault> {
 
 fn documents(text: &str, tags: Tags) -> Result<Vec<Value>, Fault> {
     let options = serde_saphyr::options! {
-        // As in YAML 1.2, `no` is a word, and Norway's code. So are `2024_01` and `0X1F`.
+        // As in YAML 1.2, `no` is a word, and Norway's code.
         strict_booleans: true,
-        allow_numeric_underscores: false,
-        lowercase_radix_prefixes_only: true,
         reject_unsupported_tags: tags == Tags::Refused,
         alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: MAX_REPEATED_EVENTS },
         budget: serde_saphyr::budget! {

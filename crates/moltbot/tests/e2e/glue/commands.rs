@@ -48,6 +48,8 @@ jq -c '.title | test("表"), ascii_upcase, split(" "), gsub("a"; "b"), [scan("[a
 jq -nc '"José 中文　x" | gsub("\\W"; ""), test("JOSÉ"; "i"), [splits("\\s")], [match("(?<han>\\p{Han})"; "g").offset], capture("(?<a>中)"), sub("é"; "e")'
 jq -nc '([1, 2, 3, 4] | .[length / 2], .[length / 2:], .[:1.5], (.[1:3] = [0]), del(.[:1])), .a[0:2], 5.5 % 2, -7 % 2'
 jq -nc '("aGk", "aGk=" | @base64d), (".5" | tonumber), (1700000000.5 | todate)'
+jq -nc '["abc", {x: 1}, [1, 2, 3], 5] | [.[] | .[:2]?], (try .[1][:1] catch "no"), (.[1:3] | .[][:1]? |= []), .[2][.[3] - 4:][0]'
+jq -nc '("example.com" | test("^[\\w.-]{1,253}$")), ("Yf8=" | @base64d | test("a"))'
 jq -n '{(1 + 1): 2}' 2> /dev/null || echo refused
 jq -c '.none.deep, .none[0], .items[9], (.none // 1), [.none[]?], (.none | length, ltrimstr("a")), (0 | todate)' d.json
 "#;

@@ -36,6 +36,7 @@ fn csv_reads_the_same_however_it_was_saved() {
         fails(/line 3 has 3 cells/, () => csv.parse("a,b\r1,2\r1,2,3\r"));
         same(csv.parse("1,5;2,5\n3,5;4,5", { header: false }), [["1,5", "2,5"], ["3,5", "4,5"]]);
         same(csv.parse("1,2,a;b", { header: false }), [["1", "2", "a;b"]]);
+        same(csv.parse('"a\nb",c,d|e\n1,2,3|4'), [{ "a\nb": "1", c: "2", "d|e": "3|4" }]);
         fails(/"a" twice/, () => csv.parse("a,a\n1,2"));
         fails(/"1.234" in column "a" on line 2.*decimal/, () => csv.parse("a;b\n1.234;x", { numbers: ["a"] }));
         fails(/not a number/, () => csv.parse("a\n1.5", { numbers: ["a"], decimal: "," }));
@@ -104,7 +105,7 @@ fn jq_takes_values_or_json() {
         fails(/invalid filter: expected/, () => jq(".[", 1));
         fails(/key 1 is not a string/, () => jq("map({(.id): .n})", [{ id: 1, n: "a" }]));
         fails(/key 1 is not a string/, () => jq("{(.): 2} | tojson", 1));
-        same(jq(".[length / 2]", [1, 2, 3]), 2);
+        same(jq("reduce .[] as $n ({}; .[$n] += 1) | [.[]]", [1.25, 1.75, 1.25]), [2, 1]);
         same(jq('[.[] | match("(?:(?<b>乙)|(甲))+").captures[].offset]', ["x甲乙"]), [2, 1]);
         same(jq('.[0] | gsub(""; "-")', ["你好"]), "-你-好-");
         fails(/look-around/, () => jq('.[0] | test("a(?=b)")', ["ab"]));
@@ -124,7 +125,7 @@ fn yaml_and_xml_keep_their_meaning_and_refuse_bombs() {
         const value = { text: ["no", "1", "", "null", "a: b", "两\n行\n"], n: 1, none: null, empty: {} };
         same(yaml.parse(yaml.stringify(value)), value);
         same([yaml.parseAll("1\n---\n2"), yaml.parse("")], [[1, 2], null]);
-        same(yaml.parse("[2024_01, 0X1F, 0x1F]"), ["2024_01", "0X1F", 31]);
+        same(yaml.parse("[10_000, 0644]"), [10000, 644]);
         fails(/parseAll/, () => yaml.parse("1\n---\n2"));
         const level = (n) => `a${n + 1}: &a${n + 1} [${Array(9).fill(`*a${n}`)}]`;
         fails(/too large or too complex/, () => yaml.parse(["a0: &a0 x", ...[...Array(12).keys()].map(level)].join("\n")));
@@ -176,7 +177,8 @@ fn names_in_an_archive_are_read_in_the_encoding_that_is_named() {
         same(names(unmarked("cdbcc6ac"), "gbk"), ["图片"]);
         same(names(unmarked("b1a8b8e6", "c4bfc2bc"), "gbk"), ["报告", "目录"]);
         same(names(unmarked("e59bbee78987"), "gbk"), ["图片"]);
-        same(names(zip.pack({ Müller: "" }), "gbk"), ["Müller"]);
+        same(names(unmarked("636166c3a9", "e7ac94e8aeb0", "b1a8b8e6"), "gbk"), ["café", "笔记", "报告"]);
+        same(names(zip.pack({ Отчёт: "" }), "gbk"), ["Отчёт"]);
         same(names(unmarked("4dc3bc6c6c6572"), "windows-1252"), ["Müller"]);
         same(names(unmarked("4d816c6c6572"), "CP437"), ["Müller"]);
         "#,
@@ -193,6 +195,7 @@ fn html_keeps_all_that_a_browser_shows() {
         same(lines("<dl><div><dt>Price</dt><dd>5</dd></div></dl>"), ["Price", "5"]);
         same(lines("<ol><li>a</li><ol><li>b</ol><li>c</ol>"), ["1 a", "1 b", "2 c"]);
         same(lines("<section>10</section><section>20</section>30<hr>40<select><option>50<option>60</select>"), ["10", "20", "30", "40", "50", "60"]);
+        same(lines("<ol><li>a<details><li>b</li>c</details>d</ol>").join(" ").match(/[a-d]/g), ["a", "b", "c", "d"]);
         same(htmlToText("<pre>a\n  &lt;b&gt;</pre>"), "a\n  <b>\n");
         "#,
     );

@@ -36,6 +36,8 @@ fn patterns_choose_files() {
         same(glob("*", { cwd: "src" }), ["b.ts"]);
         same(glob(`${process.cwd()}/*.md`), [`${process.cwd()}/a.md`]);
         same([glob("{src,.hidden}/**"), glob("{.hidden/d.ts,a.md}")], [[".hidden/d.ts", "src/b.ts"], [".hidden/d.ts", "a.md"]]);
+        same(glob("**/{*.md,.none}").concat(glob("{*,.none}/d.ts"), glob("*{.git,.x}/*")), ["a.md"]);
+        same(glob("*.md", { ignore: Array.from({ length: 6000 }, (_, n) => `*.x${n}`) }), ["a.md"]);
         same(glob("*/"), ["node_modules", "src"]);
         for (const name of ["笔记.txt", "É\\xe9.txt"]) fs.writeFileSync(name, "");
         for (const pattern of ["??.txt", "[笔书]记.*", "[!a-z]记.txt"]) same(glob(pattern), ["笔记.txt"]);

@@ -158,13 +158,7 @@ fn declared_delimiter(text: &str) -> Option<(char, &str)> {
 /// alike: then the first is a title, and reading it as a header fails instead of giving one wide column.
 fn detect(text: &str) -> u8 {
     // Without a header, `1,5;2,5` splits alike at either sign.
-    let first_row = split_line(text.trim_start()).0;
-    let is_decimal = |(at, _)| {
-        let (before, after) = (first_row.split_at(at).0, first_row.split_at(at + 1).1);
-        before.ends_with(|sign: char| sign.is_ascii_digit())
-            && after.starts_with(|sign: char| sign.is_ascii_digit())
-    };
-    let commas_are_decimal = first_row.match_indices(',').all(is_decimal);
+    let commas_are_decimal = b";\t".iter().any(|&delimiter| has_decimal_commas(text, delimiter));
     let fit = |delimiter: u8| {
         let rows = reader(text, delimiter).into_records().flatten().filter(|row| !is_blank(row));
         let widths: Vec<_> = rows.take(SAMPLE_ROWS).map(|row| row.len()).collect();
@@ -183,4 +177,12 @@ fn detect(text: &str) -> u8 {
     };
     let fits = DELIMITERS.into_iter().filter_map(|delimiter| Some((fit(delimiter)?, delimiter)));
     fits.max_by_key(|(fit, _)| *fit).map_or(b',', |(_, delimiter)| delimiter)
+}
+
+/// Whether the first row, split at `delimiter`, has commas in numbers and nowhere else.
+fn has_decimal_commas(text: &str, delimiter: u8) -> bool {
+    let Some(Ok(row)) = reader(text, delimiter).into_records().next() else { return false };
+    let is_digits = |part: &str| part.bytes().all(|sign| matches!(sign, b'0'..=b'9' | b'.' | b'-'));
+    let mut split = row.iter().filter_map(|cell| cell.split_once(',')).peekable();
+    split.peek().is_some() && split.all(|(whole, fraction)| is_digits(whole) && is_digits(fraction))
 }

@@ -1,5 +1,6 @@
 //! The natives behind `test`, `match`, `sub` and `split`. jaq's own know only ASCII, so `\W` would match all of Chinese.
 
+use std::borrow::Cow;
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -11,7 +12,9 @@ use regex::{Captures, Regex, RegexBuilder};
 use super::Data;
 
 const FLAGS: &str = "gilmnpsx";
-const MAX_KEPT: usize = 32;
+const MAX_KEPT: usize = 1024;
+/// `\w` alone takes 50 KB, and counts such as `\w{1,255}` are common.
+const MAX_COMPILED_BYTES: usize = 128 << 20;
 
 thread_local! {
     /// A filter tries one pattern on every item, and compiling it costs far more than that.
@@ -35,11 +38,15 @@ pub fn natives() -> [Fun<Data>; 3] {
     ]
 }
 
+pub fn forget() {
+    COMPILED.take();
+}
+
 fn search((mut context, input): jaq_core::Cv<'_, Data>, parts: Parts) -> ValR {
     let (flags, pattern) = (context.pop_var(), context.pop_var());
-    let flags = if flags == Val::Null { "" } else { text_of(&flags)? };
-    let (regex, text) = (compiled(text_of(&pattern)?, flags)?, text_of(&input)?);
-    let found = regex.captures_iter(text).filter(|found| !flags.contains('n') || !found[0].is_empty());
+    let flags = if flags == Val::Null { "".into() } else { text_of(&flags)? };
+    let (regex, text) = (compiled(&text_of(&pattern)?, &flags)?, text_of(&input)?);
+    let found = regex.captures_iter(&text).filter(|found| !flags.contains('n') || !found[0].is_empty());
 
     let (mut given, mut end, mut characters) = (Vec::new(), 0, 0);
     for found in found.take(if flags.contains('g') { usize::MAX } else { 1 }) {
@@ -85,20 +92,17 @@ fn compiled(pattern: &str, flags: &str) -> Result<Rc<Regex>, Error> {
         .dot_matches_new_line(flags.contains(['s', 'p']))
         .swap_greed(flags.contains('l'))
         .ignore_whitespace(flags.contains('x'))
+        .size_limit(MAX_COMPILED_BYTES)
         .build()
         .map_err(|error| Error::str(format_args!("invalid regex: {error}")))?;
-    COMPILED.with_borrow_mut(|kept| {
-        if kept.len() == MAX_KEPT {
-            kept.clear();
-        }
-        Ok(kept.entry(key).or_insert(Rc::new(regex)).clone())
-    })
+    let regex = Rc::new(regex);
+    COMPILED.with_borrow_mut(|kept| (kept.len() < MAX_KEPT).then(|| kept.insert(key, regex.clone())));
+    Ok(regex)
 }
 
-fn text_of(value: &Val) -> Result<&str, Error> {
-    let text = match value {
-        Val::TStr(bytes) => str::from_utf8(bytes).ok(),
-        _ => None,
-    };
-    text.ok_or_else(|| Error::typ(value.clone(), "string"))
+fn text_of(value: &Val) -> Result<Cow<'_, str>, Error> {
+    match value {
+        Val::TStr(bytes) => Ok(String::from_utf8_lossy(bytes)),
+        _ => Err(Error::typ(value.clone(), "string")),
+    }
 }

@@ -55,49 +55,57 @@ pub fn rewrite(term: &mut Term, is_target: bool) {
         Term::Call(_, arguments) => arguments.iter_mut().for_each(inner),
         Term::Path(base, Path(parts)) => {
             inner(base);
+            let mut has_slice = false;
             for (part, _) in parts.iter_mut() {
                 match part {
-                    Part::Index(key @ Term::Str(..)) => rewrite(key, false),
-                    Part::Index(key) => *key = rounded("_down", mem::take(key)),
-                    Part::Range(None, None) => {}
-                    Part::Range(from, to) => *part = slice(from.take(), to.take()),
+                    Part::Index(key) => rewrite_index("_plain", key),
+                    Part::Range(from, to) => {
+                        has_slice |= from.is_some() || to.is_some();
+                        from.iter_mut().for_each(|end| rewrite_index("_down", end));
+                        to.iter_mut().for_each(|end| rewrite_index("_up", end));
+                    }
                 }
             }
-            if is_target {
-                *term = mem::take(parts).into_iter().fold(mem::take(base), step);
+            if is_target || has_slice {
+                *term = mem::take(parts)
+                    .into_iter()
+                    .fold(mem::take(base), |base, part| step(base, part, is_target));
             }
         }
     }
 }
 
-/// Turns `[from:to]` into `[{start: from, end: to}]`, which is the same but for giving null of null.
-fn slice<'a>(from: Option<Term<'a>>, to: Option<Term<'a>>) -> Part<Term<'a>> {
-    let field = |(name, rounding, end): (_, _, Option<_>)| {
-        Some((Term::Str(None, vec![StrPart::Str(name)]), Some(rounded(rounding, end?))))
-    };
-    Part::Index(Term::Obj(
-        [("start", "_down", from), ("end", "_up", to)].into_iter().filter_map(field).collect(),
-    ))
-}
-
-fn rounded<'a>(rounding: &'a str, mut index: Term<'a>) -> Term<'a> {
-    rewrite(&mut index, false);
-    if !matches!(index, Term::Num(digits) if digits.parse::<usize>().is_ok()) {
-        pass_through(rounding, &mut index);
+fn rewrite_index<'a>(rounding: &'a str, index: &mut Term<'a>) {
+    rewrite(index, false);
+    match index {
+        Term::Str(..) => {}
+        Term::Num(digits) if digits.parse::<usize>().is_ok() => {}
+        _ => pass_through(rounding, index),
     }
-    index
 }
 
 fn pass_through<'a>(filter: &'a str, term: &mut Term<'a>) {
     *term = pipe(mem::take(term), None, Term::Call(filter, Vec::new()));
 }
 
-/// Turns `base[key]` into `key as $_key | base | _room($_key) | .[$_key]`.
-fn step<'a>(base: Term<'a>, (part, optional): (Part<Term<'a>>, Opt)) -> Term<'a> {
+fn step<'a>(base: Term<'a>, (part, optional): (Part<Term<'a>>, Opt), is_target: bool) -> Term<'a> {
     let path = |base, part| Term::Path(Box::new(base), Path(vec![(part, optional)]));
-    let Part::Index(key) = part else { return path(base, part) };
-    let with_room = pipe(base, None, Term::Call("_room", vec![Term::Var(KEY)]));
-    pipe(key, Some(Pattern::Var(KEY)), path(with_room, Part::Index(Term::Var(KEY))))
+    match part {
+        // `key as $_key | base | _room($_key) | .[$_key]`
+        Part::Index(key) if is_target => {
+            let with_room = pipe(base, None, Term::Call("_room", vec![Term::Var(KEY)]));
+            pipe(key, Some(Pattern::Var(KEY)), path(with_room, Part::Index(Term::Var(KEY))))
+        }
+        Part::Index(_) | Part::Range(None, None) => path(base, part),
+        // `[{start: from, end: to}]` is the same but for giving null of null, and of an object.
+        Part::Range(from, to) => {
+            let guard = if matches!(optional, Opt::Optional) { "_unless_object" } else { "_no_object" };
+            let field =
+                |(name, end): (_, Option<_>)| Some((Term::Str(None, vec![StrPart::Str(name)]), Some(end?)));
+            let ends = Term::Obj([("start", from), ("end", to)].into_iter().filter_map(field).collect());
+            path(pipe(base, None, Term::Call(guard, Vec::new())), Part::Index(ends))
+        }
+    }
 }
 
 fn pipe<'a>(left: Term<'a>, pattern: Option<Pattern<&'a str>>, right: Term<'a>) -> Term<'a> {
