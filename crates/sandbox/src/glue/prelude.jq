@@ -4,7 +4,7 @@
 def _no_object: if isobject then error("an object cannot be sliced") else . end;
 def _unless_object: select(isobject | not);
 def _down: if isnumber then floor else . end;
-def _up: if isnumber then ceil else . end;
+def _up: if isnumber | not then . elif -1 < . and . < 0 then null else ceil end;
 def _whole: if isnumber and . < 0 then ceil else _down end;
 
 def _tojson: tojson;

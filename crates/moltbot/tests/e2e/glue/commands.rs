@@ -46,7 +46,7 @@ jq -c '.items | group_by(.n > 1), sort_by(-.n), unique_by(.n), max_by(.n), INDEX
 jq -c 'to_entries[0], keys, [leaf_paths], with_entries(select(.key != "items")), ([{name: "a", value: 1}] | from_entries)' d.json
 jq -c '.title | test("表"), ascii_upcase, split(" "), gsub("a"; "b"), [scan("[a-z]")], @base64, @uri, length, .[0:1]' d.json
 jq -nc '"José 中文　x" | gsub("\\W"; ""), test("JOSÉ"; "i"), [splits("\\s")], [match("(?<han>\\p{Han})"; "g").offset], capture("(?<a>中)"), sub("é"; "e")'
-jq -nc '([1, 2, 3, 4] | .[length / 2], .[length / 2:], .[:1.5], (.[1:3] = [0]), del(.[:1])), .a[0:2], 5.5 % 2, -7 % 2'
+jq -nc '([1, 2, 3, 4] | .[length / 2], .[length / 2:], .[:1.5], .[:-0.5], (.[1:3] = [0]), del(.[:1])), .a[0:2], 5.5 % 2, -7 % 2'
 jq -nc '("aGk", "aGk=" | @base64d), (".5" | tonumber), (1700000000.5 | todate)'
 jq -nc '["abc", {x: 1}, [1, 2, 3], 5] | [.[] | .[:2]?], (try .[1][:1] catch "no"), (.[1:3] | .[][:1]? |= []), .[2][.[3] - 4:][0]'
 jq -nc '("example.com" | test("^[\\w.-]{1,253}$")), ("Yf8=" | @base64d | test("a"))'
