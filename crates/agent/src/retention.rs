@@ -1,6 +1,6 @@
 //! The sweep: deleting the sessions and files that are past their retention. Tables are bounded as they are written.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -109,10 +109,14 @@ impl Agent {
     async fn expire_sandboxes(&self, days: RetentionSettings, swept: &mut Swept) -> Result<(), Error> {
         let paths = &self.services.config.paths;
         let Ok(parent) = paths.sandboxes_dir().join(&self.settings.id).canonicalize() else { return Ok(()) };
-        let sessions: HashMap<_, _> = (self.sessions.list().await?.into_iter())
-            .filter_map(|(key, entry)| Some((self.sandbox(Some(&key)).file_name()?.to_owned(), (key, entry))))
-            .collect();
-        for sandbox in sandboxes_in(&parent) {
+        let sandboxes = sandboxes_in(&parent);
+        let names: HashSet<_> = sandboxes.iter().filter_map(|sandbox| sandbox.file_name()).collect();
+        let with_sandbox = self.sessions.pick(|key, entry| {
+            let name = self.sandbox(Some(&key)).file_name()?.to_owned();
+            names.contains(&*name).then_some((name, (key, entry)))
+        });
+        let sessions: HashMap<_, _> = with_sandbox.await?.into_iter().collect();
+        for sandbox in sandboxes {
             self.expire_saved_files(&sandbox, days.oversized_days, days.guest_days, swept).await;
             let Some(since) = ago(days.guest_days) else { continue };
             // The lock keeps a guest who returns at this moment from starting work in it.
