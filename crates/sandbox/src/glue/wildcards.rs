@@ -1,6 +1,7 @@
 //! Sets of globs that go by character. globset goes by byte, so that `??` would miss 笔记.
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
 use globset::{Glob, GlobBuilder, GlobSet, GlobSetBuilder};
 use regex::{Captures, Regex};
@@ -72,8 +73,10 @@ fn parse(pattern: &str, ignore_case: bool) -> Result<Glob, globset::Error> {
 }
 
 fn in_characters(glob: &Glob) -> Result<Regex, regex::Error> {
-    // An escaped backslash, or characters that are spelled as bytes.
-    let escapes = Regex::new(r"\\\\|(?:\\x[89a-f][0-9a-f])+")?;
+    /// An escaped backslash, or characters that are spelled as bytes.
+    static ESCAPES: LazyLock<Result<Regex, regex::Error>> =
+        LazyLock::new(|| Regex::new(r"\\\\|(?:\\x[89a-f][0-9a-f])+"));
+    let escapes = ESCAPES.as_ref().map_err(Clone::clone)?;
     let characters = |escapes: &Captures| match hex::decode(escapes[0].replace(r"\x", "")) {
         Ok(bytes) => String::from_utf8_lossy(&bytes).into_owned(),
         Err(_) => escapes[0].to_owned(),
