@@ -120,6 +120,7 @@ test("a form of v0.8 works too, with a template over a map", async ({ page, mode
       begin,
     ),
   );
+  await expect(page.locator("molt-surface button")).toHaveText(["Oslo", "Rome"]);
   await canvas(page, model, push(place("a", "Bergen")));
   await expect(page.locator("molt-surface button")).toHaveText(["Bergen", "Rome"]);
   await page.getByLabel("Day", { exact: true }).fill("2027-03-01");
